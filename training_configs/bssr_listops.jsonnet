@@ -1,3 +1,3 @@
 local listops = import 'lib/listops.libsonnet';
 
-listops({ type: 'bssr' })
+listops({ type: 'bssr', renormalize: true })

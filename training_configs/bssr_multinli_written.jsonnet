@@ -1,3 +1,3 @@
 local nli = import 'lib/nli.libsonnet';
 
-nli({ type: 'bssr', beam_size: 5 }, corpus='multinli_written')
+nli({ type: 'bssr', beam_size: 5, renormalize: true }, corpus='multinli_written')

@@ -1,3 +1,3 @@
 local sst = import 'lib/sst.libsonnet';
 
-sst({ type: 'bssr' })
+sst({ type: 'bssr', renormalize: true })

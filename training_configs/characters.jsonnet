@@ -8,14 +8,14 @@ local indexers = {
   },
 };
 
-nli({ type: 'bssr', input_dim: 132 }, reader=indexers) {
+nli({ type: 'bssr', input_dim: 132, renormalize: true }, reader=indexers) {
   model+: {
     text_field_embedder+: {
       token_embedders+: {
         characters: {
           type: 'character_encoding',
           embedding: { embedding_dim: 16, vocab_namespace: 'token_characters' },
-          encoder: { type: 'bssr', input_dim: 16, hidden_dim: 32 },
+          encoder: { type: 'bssr', input_dim: 16, hidden_dim: 32, renormalize: true },
         },
       },
     },

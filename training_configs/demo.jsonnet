@@ -3,6 +3,6 @@ local nli = import 'lib/nli.libsonnet';
 
 local toy = { train: 'toy/train', dev: 'toy/dev' };
 
-nli({ type: 'bssr', beam_size: 5 }, corpus=toy, dim=48, vectors=null) {
+nli({ type: 'bssr', beam_size: 5, renormalize: true }, corpus=toy, dim=48, vectors=null) {
   trainer+: { num_epochs: 3, optimizer+: { lr: 4e-3 } },
 }

@@ -7,7 +7,7 @@ local reader = {
   token_indexers: { tokens: { type: 'single_id', lowercase_tokens: true } },
 };
 
-nli({ type: 'bssr' }) {
+nli({ type: 'bssr', renormalize: true }) {
   train_data_path: 'data/snli_1.0/snli_1.0_train.jsonl',
   validation_data_path: 'data/snli_1.0/snli_1.0_dev.jsonl',
   dataset_reader: reader,

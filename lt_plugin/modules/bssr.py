@@ -21,6 +21,9 @@ class BssrEncoder(nn.Bssr, Seq2VecEncoder):
         leaf_rnn: Optional[Seq2SeqEncoder] = None,
         max_length: int = MAX_LENGTH,
         backend: str = "auto",
+        renormalize: bool = False,
     ) -> None:
         with checked_settings(input_dim, leaf_rnn):
-            super().__init__(input_dim, hidden_dim, beam_size, leaf_rnn, max_length, backend)
+            super().__init__(
+                input_dim, hidden_dim, beam_size, leaf_rnn, max_length, backend, renormalize
+            )

@@ -56,7 +56,11 @@ class Bssr(TreeEncoder):
         `training_beam_size` takes its place once it is set.
     backend :
         `"auto"` takes the fused kernels for float32 on a CPU. `"portable"` and `"fused"` insist.
+    renormalize :
+        Gives p = 1 to an action that is the only legal one. Otherwise it keeps the scorer's p.
     """
+
+    renormalize = False
 
     def __init__(
         self,
@@ -66,6 +70,7 @@ class Bssr(TreeEncoder):
         leaf_rnn: torch.nn.Module | None = None,
         max_length: int = MAX_LENGTH,
         backend: str = "auto",
+        renormalize: bool = False,
     ) -> None:
         super().__init__(input_dim, hidden_dim, leaf_rnn, max_length)
         check_positive(beam_size=beam_size)
@@ -73,6 +78,7 @@ class Bssr(TreeEncoder):
         self.beam_size = beam_size
         self.training_beam_size: int | None = None
         self.backend = backend
+        self.renormalize = renormalize
         self.scorer = ActionScorer(hidden_dim)
 
     @torch.no_grad()
@@ -117,7 +123,9 @@ class Bssr(TreeEncoder):
         if use_fused(self.backend, words, self.cell.U):
             from lt_plugin.nn._kernels.functions import fused_bssr
 
-            return fused_bssr(sentences.lengths, words, self.cell, self.scorer, places, trees)
+            return fused_bssr(
+                sentences.lengths, words, self.cell, self.scorer, places, trees, self.renormalize
+            )
         return self._search_portable(sentences, words, places, trees)
 
     def _search_portable(
@@ -138,7 +146,10 @@ class Bssr(TreeEncoder):
         for working, remaining in stacks.steps():
             frontier = stacks.frontier(top)
             log_p = self.scorer(terms.read(2 * frontier + term_of_role).sum(0))
-            totals = (scores[..., None] + log_p).masked_fill(~stacks.legal(frontier), -math.inf)
+            legal = stacks.legal(frontier)
+            if self.renormalize:
+                log_p = log_p.masked_fill(~legal.flip(-1), 0)
+            totals = (scores[..., None] + log_p).masked_fill(~legal, -math.inf)
             ranked = totals.flatten(1).sort(dim=1, descending=True, stable=True)
             scores, chosen = ranked.values[:, :places], ranked.indices[:, :places]
 

@@ -22,13 +22,14 @@ ENCODERS = {
     "soft_cky": (nn.Cky, {"selection": "soft", "temperature": 0.3}),
     "bssr": (nn.Bssr, {"beam_size": 3}),
     "wide_bssr": (nn.Bssr, {"beam_size": 50}),
+    "renormalized_bssr": (nn.Bssr, {"beam_size": 4, "renormalize": True}),
     "tree_lstm": (nn.TreeLstm, {}),
     "random_tree": (nn.TreeLstm, {"tree": "random"}),
     "st_gumbel": (nn.StGumbel, {"temperature": 0.7}),
     "spinn": (nn.Spinn, {"tracker_dim": 5, "transition_weight": 2.0}),
     "rl_spinn": (nn.RlSpinn, {"tracker_dim": 5, "entropy_weight": 0.5}),
 }
-WITH_KERNELS = ["cky", "soft_cky", "bssr", "wide_bssr"]
+WITH_KERNELS = ["cky", "soft_cky", "bssr", "wide_bssr", "renormalized_bssr"]
 
 
 def make(name, input_dim=3, hidden_dim=4, seed=0, **settings):
@@ -71,7 +72,7 @@ def reference(encoder, w, words, found):
     if isinstance(encoder, nn.Cky):
         return *naive.cky(w, words, encoder.selection, encoder.temperature), 0
     if isinstance(encoder, nn.Bssr):
-        return *naive.bssr(w, words, encoder.beam_size), 0
+        return *naive.bssr(w, words, encoder.beam_size, encoder.renormalize), 0
     if isinstance(encoder, nn.TreeLstm):
         return *naive.tree_lstm(w, words, gold if encoder.tree == "given" else found), 0
     if isinstance(encoder, nn.StGumbel):

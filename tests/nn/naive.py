@@ -75,12 +75,14 @@ def action_log_p(w, stack, queue):
     return (w["scorer.a"] + w["scorer.A"] @ r.tanh()).log_softmax(0)
 
 
-def final_beam(w, words, beam_size):
+def final_beam(w, words, beam_size, renormalize):
     beam = [(words.new_zeros(()), [], leaves(w, words))]
     for _ in range(2 * len(words) - 1):
         successors = []
         for score, stack, queue in beam:
             shift, reduce = action_log_p(w, stack, queue)
+            if renormalize and not (queue and len(stack) > 1):
+                shift = reduce = 0
             if queue:
                 successors.append((score + shift, [*stack, queue[0]], queue[1:]))
             if len(stack) > 1:
@@ -89,8 +91,8 @@ def final_beam(w, words, beam_size):
     return [(score, stack[0]) for score, stack, _ in beam]
 
 
-def bssr(w, words, beam_size=5):
-    scores, roots = zip(*final_beam(w, words, beam_size), strict=True)
+def bssr(w, words, beam_size=5, renormalize=False):
+    scores, roots = zip(*final_beam(w, words, beam_size, renormalize), strict=True)
     return mixed(one_hot_with_soft_gradient(torch.stack(scores)), roots, None).h, roots[0].tree
 
 

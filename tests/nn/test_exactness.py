@@ -102,7 +102,9 @@ def test_a_tie_goes_to_the_first_option(name, path):
     for weight in encoder.scorer.parameters():
         torch.nn.init.zeros_(weight)
     tree = encoder.parse(torch.randn(1, 4, 3, dtype=dtype, device=device)).trees[0]
-    assert str(tree) == "( 0 ( 1 ( 2 3 ) ) )"
+    # Forced actions are free with `renormalize`, so hypotheses tie in another order.
+    first = "( ( 0 1 ) ( 2 3 ) )" if name == "renormalized_bssr" else "( 0 ( 1 ( 2 3 ) ) )"
+    assert str(tree) == first
 
 
 @pytest.mark.parametrize("path", PATHS)

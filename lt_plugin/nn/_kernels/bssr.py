@@ -83,21 +83,37 @@ def _rank(ranking: Ranking, count: int, score: float, action: int) -> int:
 
 
 @helper
+def _is_forced(search: Search, hypothesis: int) -> bool:
+    """Whether only one action is legal."""
+    _, second, front = frontier(search, hypothesis)
+    return not (second and front)
+
+
+@helper
 def _rank_actions(
-    search: Search, weights: Weights, memory: Floats, first: int, end: int, ranking: Ranking
+    search: Search,
+    weights: Weights,
+    memory: Floats,
+    beam: range,
+    renormalize: bool,
+    ranking: Ranking,
 ) -> int:
     """Ranks the legal actions of one beam. Returns how many stay."""
     count = 0
-    for number in range(first, end):
+    for number in beam:
+        hypothesis = search.hypotheses[number]
+        _, second, front = frontier(search, number)
+        if renormalize and _is_forced(search, number):
+            hypothesis.p_shift = front != 0
+            count = _rank(ranking, count, hypothesis.score, 2 * number + (front == 0))
+            continue
         terms, sums = _terms(search, number), zeros()
         for j in range(0, weights.d, LANES):
             sums += load(weights.scorer, j) * _tanh_r(memory, terms, j)
         logit = total(sums) + weights.scorer[weights.d]
         odds = math.exp(-abs(logit))
         log_p_likelier, zero = -math.log1p(odds), np.float32(0)
-        hypothesis = search.hypotheses[number]
         hypothesis.p_shift = (1 if logit > 0 else odds) / (1 + odds)
-        _, second, front = frontier(search, number)
         if front:
             score = hypothesis.score + (log_p_likelier + min(logit, zero))
             count = _rank(ranking, count, score, 2 * number)
@@ -165,6 +181,7 @@ def forward(
     words: Floats,
     memory: Floats,
     search: Search,
+    renormalize: bool,
     roots: Floats,
     scores: Floats,
     spans: Integers,
@@ -185,16 +202,18 @@ def forward(
         if not working:
             break
         for number in range(beams[step, 0], beams[step, working]):
-            for role, node in enumerate(frontier(search, number)):
-                request(search, weights, node, TOP + role)
+            if not (renormalize and _is_forced(search, number)):
+                for role, node in enumerate(frontier(search, number)):
+                    request(search, weights, node, TOP + role)
         for role in range(TOP, ROLES):
             project(weights.maps[role], memory, *listed(search, role, before[role], made[role]))
 
         number = beams[step + 1, 0] = beams[step, -1]
         for sentence in range(len(lengths)):
             if sentence < working:
-                first, end = beams[step, sentence], beams[step, sentence + 1]
-                for place in range(_rank_actions(search, weights, memory, first, end, ranking)):
+                beam = _beam(search, step, sentence)
+                count = _rank_actions(search, weights, memory, beam, renormalize, ranking)
+                for place in range(count):
                     action, score = ranking.actions[place], ranking.scores[place]
                     _extend(search, weights, number, action, score, lengths[sentence])
                     number += 1

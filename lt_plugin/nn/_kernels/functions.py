@@ -41,11 +41,13 @@ def fused_bssr(
     scorer: "ActionScorer",
     places: int,
     trees: int,
+    renormalize: bool,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The roots, scores and spans of the final beams of packed sentences."""
     logit = torch.cat([_pad(scorer.A[0] - scorer.A[1]), scorer.a[:1] - scorer.a[1:]])
     maps = scorer.W_s1, None, scorer.W_s2, None, scorer.W_q, None
-    roots, scores, spans = _apply(BssrParser(places, trees), lengths, words, cell, logit, *maps)
+    parser = BssrParser(places, trees, renormalize)
+    roots, scores, spans = _apply(parser, lengths, words, cell, logit, *maps)
     return roots, scores, spans
 
 

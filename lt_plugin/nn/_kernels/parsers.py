@@ -64,6 +64,7 @@ class CkyParser:
 class BssrParser:
     places: int
     trees: int
+    renormalize: bool
 
     def cost(self, lengths: Integers) -> np.ndarray:
         return lengths * (1 + self.places / 8)
@@ -79,7 +80,7 @@ class BssrParser:
         base = len(group.words) * word_size(weights, words)
         search = beam.new_search(group.lengths, self.places, base)
         memory = arena.borrow(base + len(search.nodes) * bssr.NODE_SIZE * weights.d)
-        bssr.forward(weights, group, words, memory, search, *outputs)
+        bssr.forward(weights, group, words, memory, search, self.renormalize, *outputs)
         return search.made[beam.MEMORY], search
 
     def backward(
