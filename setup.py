@@ -28,7 +28,9 @@ setup(
         "lt_plugin.training_configs": ["*.jsonnet", "lib/*.libsonnet"],
     },
     install_requires=[
-        *("filelock", "jinja2", "matplotlib", "more-itertools", "numba>=0.60", "requests"),
+        *("charset-normalizer", "filelock", "jinja2", "matplotlib", "more-itertools"),
+        *("pyarrow", "requests", "wcwidth"),
+        "numba>=0.60,<0.69",  # The kernels use its code generator and its cache.
         *(f"{need}; python_version >= '3.11'" for need in ALLENNLP_NEEDS),
         *(f"{need}; python_version < '3.11'" for need in CLASSIC),
     ],

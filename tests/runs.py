@@ -17,7 +17,7 @@ from allennlp.commands.train import train_model
 from allennlp.common import Params
 
 from lt_plugin import script
-from lt_plugin.data import generate
+from lt_plugin.data.synthetic import generate
 from lt_plugin.study.configs import config_folder
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -55,8 +55,11 @@ def test_sentiment(name, tmp_path, toy_data):
     path = tmp_path / "sst.txt"
     path.write_text("(4 (2 the) (3 (2 old) (2 hen)))\n(0 (2 the) (1 fox))\n" * 4)
     run = tmp_path / "run"
-    train(name, run, toy_data, {"train_data_path": str(path), "validation_data_path": str(path)})
-    assert predict(run, tmp_path, [{"sentence": "The hen."}])[0]["label"] in "04"
+    paths = {"train_data_path": str(path), "validation_data_path": str(path)}
+    until_learnt = {"trainer.num_epochs": 8, "trainer.patience": None, "trainer.optimizer.lr": 0.01}
+    train(name, run, toy_data, paths | until_learnt)
+    rows = [{"sentence": "the old hen"}, {"sentence": "the fox"}]
+    assert [row["label"] for row in predict(run, tmp_path, rows)] == ["4", "0"]
     done = lt_plugin("parse", run, "-", stdin=b"The hen\n")
     if name == "lstm_sst":
         assert "builds no trees" in done.status

@@ -12,8 +12,8 @@ from allennlp.commands import Subcommand
 from allennlp.common.checks import check_for_gpu
 from allennlp.models import Archive, load_archive
 
-from lt_plugin.data.corpora import locate
 from lt_plugin.data.errors import InputError
+from lt_plugin.data.sources.corpora import locate
 
 
 class Command(Subcommand):

@@ -5,8 +5,8 @@ import argparse
 from allennlp.commands import Subcommand
 
 from lt_plugin.commands.command import Command
-from lt_plugin.data.corpora import CORPORA, download_corpus, find
 from lt_plugin.data.errors import InputError
+from lt_plugin.data.sources.corpora import CORPORA, download_corpus, find
 
 
 @Subcommand.register("download")

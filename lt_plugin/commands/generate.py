@@ -5,9 +5,9 @@ import argparse
 from allennlp.commands import Subcommand
 
 from lt_plugin.commands.command import Command, positive
-from lt_plugin.data.corpora import data_folder, find
-from lt_plugin.data.generate import write_listops, write_toy
-from lt_plugin.data.listops import ListOpsReader
+from lt_plugin.data.readers.listops import ListOpsReader
+from lt_plugin.data.sources.corpora import data_folder, find
+from lt_plugin.data.synthetic.generate import write_listops, write_toy
 
 
 @Subcommand.register("generate")

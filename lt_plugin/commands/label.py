@@ -9,8 +9,8 @@ from allennlp.common import JsonDict, Tqdm
 from allennlp.common.checks import ConfigurationError
 
 from lt_plugin.commands.command import Command, add_archive_arguments, open_archive
-from lt_plugin.data.corpora import locate
-from lt_plugin.data.leaderboard import LeaderboardWriter
+from lt_plugin.data.formats.leaderboard import LeaderboardWriter
+from lt_plugin.data.sources.corpora import locate
 from lt_plugin.models.latent_tree_model import LatentTreeModel
 from lt_plugin.models.predictor import LatentTreePredictor
 from lt_plugin.trees import Tree, to_text

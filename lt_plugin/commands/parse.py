@@ -9,7 +9,7 @@ from allennlp.common import Tqdm
 
 from lt_plugin import trees
 from lt_plugin.commands.command import Command, add_archive_arguments, open_archive
-from lt_plugin.data.corpora import locate
+from lt_plugin.data.sources.corpora import locate
 from lt_plugin.models.archive_parser import ArchiveParser
 
 logger = logging.getLogger(__name__)

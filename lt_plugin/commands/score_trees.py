@@ -6,8 +6,8 @@ import json
 from allennlp.commands import Subcommand
 
 from lt_plugin.commands.command import Command, positive
-from lt_plugin.data.corpora import locate
-from lt_plugin.data.row import FileFormat
+from lt_plugin.data.formats.row import FileFormat
+from lt_plugin.data.sources.corpora import locate
 from lt_plugin.study.tables import tree_score_table
 from lt_plugin.study.tree_scores import aligned_trees, score_trees
 from lt_plugin.trees import Convention

@@ -1,13 +1,13 @@
 """Corpus look-up, file formats, readers, the vocabulary and batching."""
 
-from lt_plugin.data.collator import WholeBatchCollator
+from lt_plugin.data.batching.collator import WholeBatchCollator
+from lt_plugin.data.batching.sampler import CostBucketSampler
 from lt_plugin.data.errors import InputError
-from lt_plugin.data.listops import ListOpsReader
-from lt_plugin.data.nli import NliReader
-from lt_plugin.data.row import FileFormat
-from lt_plugin.data.sampler import CostBucketSampler
-from lt_plugin.data.tokenizer import NliTokenizer
-from lt_plugin.data.vocabulary import GloveVocabulary
+from lt_plugin.data.formats.row import FileFormat
+from lt_plugin.data.readers.listops import ListOpsReader
+from lt_plugin.data.readers.nli import NliReader
+from lt_plugin.data.readers.tokenizer import NliTokenizer
+from lt_plugin.data.readers.vocabulary import GloveVocabulary
 
 __all__ = [
     "CostBucketSampler",

@@ -10,14 +10,14 @@ from allennlp.data.fields import TextField
 from allennlp.models import Archive, BasicClassifier
 from allennlp.nn import util
 
-from lt_plugin.data.corpora import Source
 from lt_plugin.data.errors import InputError
-from lt_plugin.data.example import Sentence
-from lt_plugin.data.nli import PAIR, pair_reader
-from lt_plugin.data.reader import RowReader
-from lt_plugin.data.row import Row
-from lt_plugin.data.rows import TEXT, PlainText, in_batches
-from lt_plugin.data.tree_files import TreeRecord
+from lt_plugin.data.formats.row import Row
+from lt_plugin.data.formats.rows import TEXT, PlainText, in_batches
+from lt_plugin.data.formats.tree_files import TreeRecord
+from lt_plugin.data.readers.example import Sentence
+from lt_plugin.data.readers.nli import PAIR, pair_reader
+from lt_plugin.data.readers.reader import RowReader
+from lt_plugin.data.sources.corpora import Source
 from lt_plugin.models.latent_tree_model import LatentTreeModel, check_length, gold_spans
 from lt_plugin.nn import TreeEncoder
 from lt_plugin.trees import Tree

@@ -14,8 +14,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from lt_plugin.data.errors import InputError
-from lt_plugin.data.example import Example, Sentence
-from lt_plugin.data.labels import NLI_LABELS
+from lt_plugin.data.readers.example import Example, Sentence
+from lt_plugin.data.readers.labels import NLI_LABELS
 from lt_plugin.models.metrics import Accuracy, TreeMetrics
 from lt_plugin.nn import Parse, TreeEncoder
 

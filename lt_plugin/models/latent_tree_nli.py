@@ -7,7 +7,7 @@ from allennlp.data import TextFieldTensors
 from allennlp.models import Model
 from torch import Tensor
 
-from lt_plugin.data.nli import PAIR
+from lt_plugin.data.readers.nli import PAIR
 from lt_plugin.models.latent_tree_model import LatentTreeModel, Metadata
 
 

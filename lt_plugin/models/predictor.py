@@ -8,14 +8,14 @@ from allennlp.common import JsonDict
 from allennlp.data import DatasetReader, Instance
 from allennlp.predictors import Predictor
 
-from lt_plugin.data.corpora import Source
 from lt_plugin.data.errors import InputError
-from lt_plugin.data.json_rows import json_line_row, object_row
-from lt_plugin.data.lines import Line, whole_lines
-from lt_plugin.data.nli import pair_reader
-from lt_plugin.data.reader import RowReader
-from lt_plugin.data.row import Row
-from lt_plugin.data.rows import in_batches
+from lt_plugin.data.formats.json_rows import json_line_row, object_row
+from lt_plugin.data.formats.lines import Line, whole_lines
+from lt_plugin.data.formats.row import Row
+from lt_plugin.data.formats.rows import in_batches
+from lt_plugin.data.readers.nli import pair_reader
+from lt_plugin.data.readers.reader import RowReader
+from lt_plugin.data.sources.corpora import Source
 from lt_plugin.models.latent_tree_model import LatentTreeModel
 
 logger = logging.getLogger(__name__)

@@ -10,10 +10,10 @@ from allennlp.modules import Embedding, TokenEmbedder
 from torch import Tensor
 from torch.nn import functional as F
 
-from lt_plugin.data.corpora import locate
 from lt_plugin.data.errors import InputError
-from lt_plugin.data.vectors import read_vectors
-from lt_plugin.data.vocabulary import END_OF_TRAINING_WORDS
+from lt_plugin.data.formats.vectors import read_vectors
+from lt_plugin.data.readers.vocabulary import END_OF_TRAINING_WORDS
+from lt_plugin.data.sources.corpora import locate
 
 logger = logging.getLogger(__name__)
 

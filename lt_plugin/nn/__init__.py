@@ -7,6 +7,7 @@ from lt_plugin.nn.encoder import TreeEncoder
 from lt_plugin.nn.parse import Parse
 from lt_plugin.nn.spinn import RlSpinn, Spinn
 from lt_plugin.nn.st_gumbel import StGumbel
+from lt_plugin.nn.traits import Traits
 from lt_plugin.nn.tree_lstm import TreeLstm
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "ScoredTree",
     "Spinn",
     "StGumbel",
+    "Traits",
     "TreeEncoder",
     "TreeLstm",
     "TreeLstmCell",

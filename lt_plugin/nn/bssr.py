@@ -11,11 +11,12 @@ from torch.nn import functional as F
 from lt_plugin.nn.backend import BACKENDS, use_fused
 from lt_plugin.nn.cell import hidden, uniform_parameter
 from lt_plugin.nn.encoder import MAX_LENGTH, TreeEncoder, check_choice, check_positive
+from lt_plugin.nn.layout.sentences import Sentences
+from lt_plugin.nn.layout.stacks import SHIFT, Stacks
+from lt_plugin.nn.layout.table import Table
 from lt_plugin.nn.parse import Parse, tree_from_spans
 from lt_plugin.nn.selection import mix, precise, straight_through
-from lt_plugin.nn.sentences import Sentences
-from lt_plugin.nn.stacks import SHIFT, Stacks
-from lt_plugin.nn.table import Table
+from lt_plugin.nn.traits import Traits
 from lt_plugin.trees import Tree
 
 
@@ -80,6 +81,10 @@ class Bssr(TreeEncoder):
         self.backend = backend
         self.renormalize = renormalize
         self.scorer = ActionScorer(hidden_dim)
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(scheduled=("beam_size",))
 
     @torch.no_grad()
     def best_trees(

@@ -8,12 +8,13 @@ from torch.nn import functional as F
 
 from lt_plugin.nn.backend import BACKENDS, use_fused
 from lt_plugin.nn.cell import activate, hidden, uniform_parameter
-from lt_plugin.nn.chart import ChartIndex
 from lt_plugin.nn.encoder import TreeEncoder, check_choice, check_positive
+from lt_plugin.nn.layout.chart import ChartIndex
+from lt_plugin.nn.layout.sentences import Sentences
+from lt_plugin.nn.layout.table import Table
 from lt_plugin.nn.parse import Parse
 from lt_plugin.nn.selection import mix, precise, straight_through
-from lt_plugin.nn.sentences import Sentences
-from lt_plugin.nn.table import Table
+from lt_plugin.nn.traits import Traits
 from lt_plugin.trees import Span
 
 MAX_LENGTH = 512
@@ -69,6 +70,12 @@ class Cky(TreeEncoder):
         self.training_temperature: float | None = None
         self.backend = backend
         self.scorer = CosineScorer(hidden_dim)
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(
+            cost_exponent=3, scheduled=("temperature",) if self.selection == "soft" else ()
+        )
 
     @torch.no_grad()
     def split_probabilities(

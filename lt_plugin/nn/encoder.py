@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 from lt_plugin.nn.cell import TreeLstmCell, hidden
+from lt_plugin.nn.layout.sentences import Sentences
 from lt_plugin.nn.parse import Parse
-from lt_plugin.nn.sentences import Sentences
+from lt_plugin.nn.traits import Traits
 
 MAX_LENGTH = 10_000
 
@@ -39,6 +40,10 @@ class TreeEncoder(torch.nn.Module):
         self.leaf_rnn = leaf_rnn
         leaf_dim = getattr(leaf_rnn, "get_output_dim", lambda: input_dim)()
         self.cell = TreeLstmCell(leaf_dim, hidden_dim)
+
+    @property
+    def traits(self) -> Traits:
+        return Traits()
 
     def get_input_dim(self) -> int:
         return self.input_dim

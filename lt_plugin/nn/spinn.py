@@ -9,11 +9,12 @@ from torch.nn import functional as F
 
 from lt_plugin.nn.cell import hidden, uniform_parameter
 from lt_plugin.nn.encoder import MAX_LENGTH, TreeEncoder, check_positive
+from lt_plugin.nn.layout.sentences import Sentences
+from lt_plugin.nn.layout.stacks import REDUCE, SHIFT, Stacks
+from lt_plugin.nn.layout.table import Table
 from lt_plugin.nn.parse import Parse
 from lt_plugin.nn.selection import precise
-from lt_plugin.nn.sentences import Sentences
-from lt_plugin.nn.stacks import REDUCE, SHIFT, Stacks
-from lt_plugin.nn.table import Table
+from lt_plugin.nn.traits import Traits
 
 
 class Tracker(torch.nn.Module):
@@ -125,6 +126,10 @@ class Spinn(TrackingParser):
         check_positive(transition_weight=transition_weight)
         self.transition_weight = transition_weight
 
+    @property
+    def traits(self) -> Traits:
+        return Traits(gold="training")
+
     def _parse(self, sentences: Sentences, words: Tensor, gold: Tensor | None) -> Parse:
         if not self.training:
             return self._run(sentences, words, None).parse
@@ -159,6 +164,10 @@ class RlSpinn(TrackingParser):
     ) -> None:
         super().__init__(input_dim, hidden_dim, tracker_dim, leaf_rnn, max_length)
         self.entropy_weight = entropy_weight
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(reward=True)
 
     def _parse(self, sentences: Sentences, words: Tensor, gold: Tensor | None) -> Parse:
         parse, log_prob, entropy = self._run(sentences, words, None)

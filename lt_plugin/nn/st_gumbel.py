@@ -8,9 +8,10 @@ from torch.autograd.function import once_differentiable
 
 from lt_plugin.nn.cell import compose, hidden, uniform_parameter
 from lt_plugin.nn.encoder import MAX_LENGTH, TreeEncoder, check_positive
+from lt_plugin.nn.layout.sentences import Sentences
 from lt_plugin.nn.parse import Parse
 from lt_plugin.nn.selection import precise, straight_through
-from lt_plugin.nn.sentences import Sentences
+from lt_plugin.nn.traits import Traits
 
 
 class DotScorer(torch.nn.Module):
@@ -47,6 +48,10 @@ class StGumbel(TreeEncoder):
         check_positive(temperature=temperature)
         self.temperature = temperature
         self.scorer = DotScorer(hidden_dim)
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(cost_exponent=2)
 
     def _parse(self, sentences: Sentences, words: Tensor, gold: Tensor | None) -> Parse:
         """A sentence joins when the others are down to its length, so no node is padding."""

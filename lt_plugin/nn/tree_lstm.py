@@ -10,9 +10,10 @@ from torch import Tensor
 from lt_plugin import trees
 from lt_plugin.nn.cell import hidden
 from lt_plugin.nn.encoder import MAX_LENGTH, TreeEncoder, check_choice
+from lt_plugin.nn.layout.sentences import Sentences
+from lt_plugin.nn.layout.table import Table
 from lt_plugin.nn.parse import Parse
-from lt_plugin.nn.sentences import Sentences
-from lt_plugin.nn.table import Table
+from lt_plugin.nn.traits import Traits
 
 _SHAPES = {"left": trees.left_branching, "right": trees.right_branching, "balanced": trees.balanced}
 
@@ -41,6 +42,10 @@ class TreeLstm(TreeEncoder):
         check_choice("tree", tree, ["given", *_SHAPES, "random"])
         self.tree = tree
         self.seed = seed
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(gold="always" if self.tree == "given" else "never")
 
     def _parse(self, sentences: Sentences, words: Tensor, gold: Tensor | None) -> Parse:
         if self.tree == "given":

@@ -15,7 +15,7 @@ import torch
 from allennlp.common.checks import ConfigurationError
 from filelock import FileLock
 
-from lt_plugin.data.corpora import locate
+from lt_plugin.data.sources.corpora import locate
 from lt_plugin.study.configs import experiment
 from lt_plugin.study.run import Run, write_json
 

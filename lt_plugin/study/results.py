@@ -7,8 +7,8 @@ from typing import Any
 
 from allennlp.common.checks import ConfigurationError
 
-from lt_plugin.data.corpora import Source, find
-from lt_plugin.data.nli import NliReader
+from lt_plugin.data.readers.nli import NliReader
+from lt_plugin.data.sources.corpora import Source, find
 from lt_plugin.study.run import FORMAT_VERSION, Run
 from lt_plugin.study.tree_scores import TreeScorer, aligned_trees, summarise
 from lt_plugin.trees import Convention, Tree

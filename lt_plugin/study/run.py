@@ -11,7 +11,7 @@ from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
 
 from lt_plugin.data.atomic import atomic_write
-from lt_plugin.data.corpora import Source, find
+from lt_plugin.data.sources.corpora import Source, find
 
 FORMAT_VERSION = 1
 

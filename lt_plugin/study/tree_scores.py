@@ -8,10 +8,10 @@ from itertools import combinations
 from statistics import fmean, stdev
 from typing import Any
 
-from lt_plugin.data.corpora import Source
 from lt_plugin.data.errors import InputError, location
-from lt_plugin.data.row import FileFormat
-from lt_plugin.data.tree_files import TreeRecord, read_trees
+from lt_plugin.data.formats.row import FileFormat
+from lt_plugin.data.formats.tree_files import TreeRecord, read_trees
+from lt_plugin.data.sources.corpora import Source
 from lt_plugin.trees import Convention, Tree, left_branching, random_tree, right_branching
 from lt_plugin.trees.brackets import unescape
 

@@ -12,10 +12,10 @@ from allennlp.common.plugins import import_plugins
 from allennlp.models import Archive, load_archive
 
 from lt_plugin.data.atomic import atomic_write
-from lt_plugin.data.corpora import Source, find, locate
 from lt_plugin.data.errors import InputError
-from lt_plugin.data.leaderboard import LeaderboardWriter
-from lt_plugin.data.nli import pair_reader
+from lt_plugin.data.formats.leaderboard import LeaderboardWriter
+from lt_plugin.data.readers.nli import pair_reader
+from lt_plugin.data.sources.corpora import Source, find, locate
 from lt_plugin.models.archive_parser import ArchiveParser
 from lt_plugin.models.predictor import LatentTreePredictor
 from lt_plugin.nn import TreeEncoder

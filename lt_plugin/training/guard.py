@@ -9,10 +9,10 @@ from allennlp.data import TensorDict
 from allennlp.data.fields import LabelField
 from allennlp.training import GradientDescentTrainer, TrainerCallback
 
+from lt_plugin.data.batching.sampler import CostBucketSampler
 from lt_plugin.data.errors import InputError
-from lt_plugin.data.example import Example
-from lt_plugin.data.reader import RowReader
-from lt_plugin.data.sampler import CostBucketSampler
+from lt_plugin.data.readers.example import Example
+from lt_plugin.data.readers.reader import RowReader
 
 
 class NotFiniteError(ArithmeticError):

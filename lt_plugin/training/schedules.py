@@ -7,7 +7,7 @@ import torch
 from allennlp.common.checks import ConfigurationError
 from allennlp.training import GradientDescentTrainer, TrainerCallback
 
-from lt_plugin.nn import Bssr, Cky
+from lt_plugin.nn import TreeEncoder
 from lt_plugin.training.step_callback import StepCallback
 
 
@@ -20,13 +20,15 @@ class Schedule(StepCallback):
         Needed only with a lazy data loader, which has no length.
     """
 
+    setting: str  # It applies to the encoders whose traits list this as scheduled.
+
     def __init__(self, serialization_dir: str, steps_per_epoch: Optional[int] = None) -> None:
         super().__init__(serialization_dir)
         self._steps_per_epoch = steps_per_epoch
         self._encoders: list[Any] = []
 
     def applies_to(self, module: torch.nn.Module) -> bool:
-        raise NotImplementedError
+        return isinstance(module, TreeEncoder) and self.setting in module.traits.scheduled
 
     def update(self, encoder: Any, epochs_done: float) -> None:
         raise NotImplementedError
@@ -45,6 +47,8 @@ class Schedule(StepCallback):
 class BeamSchedule(Schedule):
     """Narrows BSSR's beam linearly, from `start` to its own `beam_size`, over `epochs` epochs."""
 
+    setting = "beam_size"
+
     def __init__(
         self, serialization_dir: str, start: int = 50, epochs: float = 2.0, **kwargs: Any
     ) -> None:
@@ -53,10 +57,7 @@ class BeamSchedule(Schedule):
             raise ConfigurationError("beam_schedule needs a positive start and epochs")
         self._start, self._epochs = start, epochs
 
-    def applies_to(self, module: torch.nn.Module) -> bool:
-        return isinstance(module, Bssr)
-
-    def update(self, encoder: Bssr, epochs_done: float) -> None:
+    def update(self, encoder: Any, epochs_done: float) -> None:
         extra = max(0, self._start - encoder.beam_size) * max(0, 1 - epochs_done / self._epochs)
         encoder.training_beam_size = encoder.beam_size + round(extra)
 
@@ -65,16 +66,15 @@ class BeamSchedule(Schedule):
 class TemperatureSchedule(Schedule):
     """Cools soft CKY as 1 / (1 + `rate` × epochs done), down to its own `temperature`."""
 
+    setting = "temperature"
+
     def __init__(self, serialization_dir: str, rate: float = 100.0, **kwargs: Any) -> None:
         super().__init__(serialization_dir, **kwargs)
         if rate < 0:
             raise ConfigurationError("temperature_schedule's rate must not be negative")
         self._rate = rate
 
-    def applies_to(self, module: torch.nn.Module) -> bool:
-        return isinstance(module, Cky) and module.selection == "soft"
-
-    def update(self, encoder: Cky, epochs_done: float) -> None:
+    def update(self, encoder: Any, epochs_done: float) -> None:
         encoder.training_temperature = max(encoder.temperature, 1 / (1 + self._rate * epochs_done))
 
 

@@ -1,10 +1,8 @@
 """Trees as text: SNLI's bare brackets and the Penn Treebank's labelled ones."""
 
 import re
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from lt_plugin.trees.tree import Span, Tree
+from lt_plugin.trees.walk import Span, Walkable
 
 MAX_DEPTH = 10_000
 
@@ -36,12 +34,12 @@ def unescape(token: str) -> str:
     return _QUOTES.get(token, token)
 
 
-def to_brackets(tree: "Tree") -> str:
+def to_brackets(tree: Walkable) -> str:
     """`( ( A man ) sleeps )`"""
     return " ".join("( " * a + escape(token) + " )" * b for a, token, b in tree.walk())
 
 
-def to_ptb(tree: "Tree") -> str:
+def to_ptb(tree: Walkable) -> str:
     """`(X (X (T A) (T man)) (T sleeps))`. White space in a token becomes `_`, for NLTK's sake."""
     words = ((a, re.sub(r"\s", "_", escape(token)), b) for a, token, b in tree.walk())
     return " ".join("(X " * a + f"(T {word})" + ")" * b for a, word, b in words)
@@ -55,21 +53,19 @@ def is_ptb(text: str) -> bool:
     return re.fullmatch(rf"\s*({labelled}|\(\s*{labelled}\s*\))\s*", text, re.DOTALL) is not None
 
 
-def read_brackets(text: str, max_depth: int = MAX_DEPTH) -> tuple[list[str], list["Span"]]:
+def read_brackets(text: str, max_depth: int = MAX_DEPTH) -> tuple[list[str], list[Span]]:
     """The tokens and spans of a tree in SNLI's format."""
     return _read(re.findall(r"[()]|[^ \t\r\n()]+", text), max_depth)
 
 
-def read_ptb(text: str, max_depth: int = MAX_DEPTH) -> tuple[list[str], list["Span"]]:
+def read_ptb(text: str, max_depth: int = MAX_DEPTH) -> tuple[list[str], list[Span]]:
     """The tokens and spans of a labelled tree, without its labels and empty elements."""
     parts = _PTB_PART.findall(_EMPTY_ELEMENT.sub("", text))
     # Two more levels for the root's wrapper and the part-of-speech tags.
     return _read(["(" if part[0] == "(" else part for part in parts], max_depth, spare_levels=2)
 
 
-def _read(
-    parts: list[str], max_depth: int, spare_levels: int = 0
-) -> tuple[list[str], list["Span"]]:
+def _read(parts: list[str], max_depth: int, spare_levels: int = 0) -> tuple[list[str], list[Span]]:
     tokens: list[str] = []
     starts: list[int] = []
     spans = []

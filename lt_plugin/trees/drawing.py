@@ -4,10 +4,9 @@ import html
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from lt_plugin.trees.tree import Tree
+from lt_plugin.trees.walk import Walkable
 
 _LATEX = {
     **{character: "\\" + character for character in "#$%&_{}"},
@@ -35,7 +34,7 @@ class _Node(NamedTuple):
     children: Sequence["_Node"] = ()
 
 
-def to_text(tree: "Tree") -> str:
+def to_text(tree: Walkable) -> str:
     """
     >>> from lt_plugin.trees import Tree
     >>> print(to_text(Tree(["The", "man", "sleeps"], [(0, 2)])))
@@ -62,7 +61,7 @@ def to_text(tree: "Tree") -> str:
     return "\n".join([*("".join(row).rstrip() for row in rows), "  ".join(tokens)])
 
 
-def to_latex(tree: "Tree") -> str:
+def to_latex(tree: Walkable) -> str:
     """An environment of the `forest` package."""
     table = str.maketrans(_LATEX)
     leaves = (
@@ -72,7 +71,7 @@ def to_latex(tree: "Tree") -> str:
     return f"\\begin{{forest}} {_FOREST_STYLE}\n{' '.join(leaves)}\n\\end{{forest}}"
 
 
-def to_svg(*trees: "Tree") -> str:
+def to_svg(*trees: Walkable) -> str:
     """One picture, with the trees below one another."""
     parts, top, width = [], 0, 0
     for tree in trees:
@@ -95,7 +94,7 @@ def to_svg(*trees: "Tree") -> str:
     )
 
 
-def _layout(tree: "Tree") -> tuple[list[str], list[_Node]]:
+def _layout(tree: Walkable) -> tuple[list[str], list[_Node]]:
     """The printable tokens, and the nodes: the tokens' first and the root last."""
     tokens = [_printable(token) for token in tree.tokens]
     leaves, inner, column = [], [], 0

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lt_plugin.trees import brackets, drawing
-
-Span = tuple[int, int]
-"""Tokens `start` to `end - 1`."""
+from lt_plugin.trees.walk import Span
 
 
 @dataclass(frozen=True, init=False)

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from lt_plugin.data import InputError, NliReader
-from lt_plugin.data.corpora import CORPORA, locate
+from lt_plugin.data.sources.corpora import CORPORA, locate
 from tests.runs import lt_plugin
 
 ROW = '{"sentence1": "a", "sentence2": "b", "gold_label": "neutral"}\n'

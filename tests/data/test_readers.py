@@ -16,10 +16,9 @@ from lt_plugin.data import (
     NliReader,
     NliTokenizer,
     WholeBatchCollator,
-    generate,
-    listops_language,
 )
-from lt_plugin.data.corpora import locate
+from lt_plugin.data.sources.corpora import locate
+from lt_plugin.data.synthetic import generate, listops_language
 from lt_plugin.trees import Tree
 from tests.runs import read_jsonl, write_jsonl
 

@@ -3,7 +3,8 @@ import random
 import pytest
 import torch
 
-from lt_plugin.data import CostBucketSampler, NliReader, sampler
+from lt_plugin.data import CostBucketSampler, NliReader
+from lt_plugin.data.batching import sampler
 
 LENGTHS = [random.Random(k).choice([2, 3, 3, 10, 40]) for k in range(101)]
 INSTANCES = [NliReader().text_to_instance("a " * length, "b") for length in LENGTHS]

@@ -1,8 +1,8 @@
 import pytest
 
 from lt_plugin.data import InputError
-from lt_plugin.data.corpora import Source
-from lt_plugin.data.tree_files import read_trees
+from lt_plugin.data.formats.tree_files import read_trees
+from lt_plugin.data.sources.corpora import Source
 
 
 def read(tmp_path, *lines):

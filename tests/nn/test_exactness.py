@@ -73,7 +73,7 @@ def test_a_wide_beam_finds_the_best_trees_of_all(path):
 
 
 def test_the_portable_chart_in_small_blocks(monkeypatch):
-    monkeypatch.setattr(nn.table, "_CPU_BLOCK", 100)
+    monkeypatch.setattr(nn.layout.table, "_CPU_BLOCK", 100)
     assert_matches_naive(make("cky").double(), LENGTHS)
 
 

@@ -1,7 +1,25 @@
+// What configs need to know about an encoder. `cost_exponent` and `gold` are those of its Python
+// `traits`. Batches are full up to `full_length` tokens, and smaller beyond.
+// An encoder that is not in the table gives its own: `{ type: 'mine', traits:: { gold: 'always' } }`.
+local usual = { cost_exponent: 1, full_length: 100, gold: 'never', sizes: ['input_dim', 'hidden_dim'] };
+local stock_rnn = { sizes: ['input_size', 'hidden_size'] };
+local table(encoder) = {
+  bssr: { full_length: 32 },  // It starts training with a beam of 50.
+  cky: { cost_exponent: 3, full_length: 40 },
+  spinn: { gold: 'training' },
+  st_gumbel: { cost_exponent: 2 },
+  tree_lstm: { gold: if std.get(encoder, 'tree', 'given') == 'given' then 'always' else 'never' },
+  gru: stock_rnn,
+  lstm: stock_rnn,
+  rnn: stock_rnn,
+};
+
 {
-  // The encoder with the sizes that it does not give itself. Stock RNNs name them differently.
+  traits(encoder)::
+    usual + std.get(table(encoder), encoder.type, {}) + std.get(encoder, 'traits', {}),
+
+  // The encoder with the sizes that it does not give itself.
   sized(encoder, input_dim, hidden_dim=input_dim)::
-    if std.member(['lstm', 'gru', 'rnn'], encoder.type)
-    then { input_size: input_dim, hidden_size: hidden_dim } + encoder
-    else { input_dim: input_dim, hidden_dim: hidden_dim } + encoder,
+    local names = $.traits(encoder).sizes;
+    { [names[0]]: input_dim, [names[1]]: hidden_dim } + encoder,
 }

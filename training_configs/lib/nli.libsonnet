@@ -6,7 +6,7 @@ local training = import 'training.libsonnet';
 // `dim` is the size of the GloVe vectors, and of the encoder unless it gives its own.
 // `reader` holds settings for both the training and the validation reader.
 function(encoder, corpus='snli', dim=100, max_length=100, vectors='glove/glove.6B.%dd' % dim, reader={})
-  local always_needs_trees = encoder.type == 'tree_lstm' && ({ tree: 'given' } + encoder).tree == 'given';
+  local gold = encoders.traits(encoder).gold;
   training(encoder) {
     corpus:: corpus,
     local data = if std.isString($.corpus) then corpora[$.corpus] else $.corpus,
@@ -15,13 +15,13 @@ function(encoder, corpus='snli', dim=100, max_length=100, vectors='glove/glove.6
     dataset_reader: {
       type: 'nli',
       max_length: max_length,
-      [if always_needs_trees || encoder.type == 'spinn' then 'parsed_only']: true,
+      [if gold != 'never' then 'parsed_only']: true,
     } + reader + ({ reader: {} } + data).reader,
     // Evaluation and prediction use this one, which leaves no row out.
     validation_dataset_reader: {
       type: 'nli',
       keep_unlabelled: true,
-      require_parses: always_needs_trees,
+      require_parses: gold == 'always',
     } + reader,
     vocabulary: { type: 'glove', pretrained_file: vectors, max_pretrained_words: 100000 },
     model: {

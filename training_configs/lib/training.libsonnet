@@ -1,14 +1,15 @@
 // Loaders and a trainer for any model: seeded batches, exact recovery and the schedules.
 // A schedule that does not apply to the encoder does nothing.
+local encoders = import 'encoders.libsonnet';
+
 function(encoder, batch_size=64, epochs=20, patience=3, seed=1)
-  // Full batches up to 40 tokens where the cost is cubic, and up to 100 elsewhere.
-  local cubic = encoder.type == 'cky';
+  local traits = encoders.traits(encoder);
   local loader(shuffle) = {
     batch_sampler: {
       type: 'cost_bucket',
       batch_size: batch_size,
-      cost_exponent: if cubic then 3 else 1,
-      max_cost: batch_size * (if cubic then std.pow(40, 3) else 100),
+      cost_exponent: traits.cost_exponent,
+      max_cost: batch_size * std.pow(traits.full_length, traits.cost_exponent),
       shuffle: shuffle,
     },
     collate_fn: 'whole_batch',

@@ -1,7 +1,6 @@
-"""ListOps expressions: their values, their trees, and random ones."""
+"""ListOps expressions: their values and their trees."""
 
-import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from statistics import median
 
 from lt_plugin.trees import Tree
@@ -14,9 +13,6 @@ OPERATORS: dict[str, Callable[[list[int]], int]] = {
 }
 END = "]"
 DIGITS = tuple("0123456789")
-_OPERATOR_PROBABILITY = 0.25
-_ARGUMENTS = (2, 5)
-_MAX_DEPTH = 20
 
 
 def evaluate(tokens: Sequence[str]) -> int:
@@ -34,25 +30,6 @@ def true_tree(tokens: Sequence[str]) -> Tree:
     ( ( ( [MAX 2 ) ( ( ( [SM 9 ) 8 ) ] ) ) ] )
     """
     return Tree(tokens, _interpret(tokens)[1])
-
-
-def generate(rng: random.Random, max_length: int | None = None) -> Iterator[list[str]]:
-    """Distinct expressions, without end."""
-    seen = set()
-    while True:
-        tokens = _expression(rng, depth=1)
-        if (text := " ".join(tokens)) not in seen and len(tokens) <= (max_length or len(tokens)):
-            seen.add(text)
-            yield tokens
-
-
-def _expression(rng: random.Random, depth: int) -> list[str]:
-    if depth == _MAX_DEPTH or rng.random() >= _OPERATOR_PROBABILITY:
-        return [rng.choice(DIGITS)]
-    tokens = [rng.choice(list(OPERATORS))]
-    for _ in range(rng.randint(*_ARGUMENTS)):
-        tokens += _expression(rng, depth + 1)
-    return [*tokens, END]
 
 
 def _interpret(tokens: Sequence[str]) -> tuple[int, list[tuple[int, int]]]:

@@ -6,12 +6,12 @@ from itertools import chain
 
 from more_itertools import peekable
 
-from lt_plugin.data.corpora import Source
 from lt_plugin.data.errors import InputError
-from lt_plugin.data.json_rows import json_lines, json_stream
-from lt_plugin.data.lines import Line, read_pieces, whole_lines
-from lt_plugin.data.row import FileFormat, Row
-from lt_plugin.data.table_rows import DELIMITERS, header_names, table_rows
+from lt_plugin.data.formats.json_rows import json_lines, json_stream
+from lt_plugin.data.formats.lines import Line, read_pieces, whole_lines
+from lt_plugin.data.formats.row import FileFormat, Row
+from lt_plugin.data.formats.table_rows import DELIMITERS, header_names, table_rows
+from lt_plugin.data.sources.corpora import Source
 
 TEXT = "text"
 """The one field of `PlainText`."""

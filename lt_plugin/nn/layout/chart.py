@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lt_plugin.nn.sentences import Sentences
+from lt_plugin.nn.layout.sentences import Sentences
 
 
 class ChartIndex:

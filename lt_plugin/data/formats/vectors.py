@@ -5,9 +5,9 @@ from collections.abc import Container, Iterator
 
 import numpy as np
 
-from lt_plugin.data.corpora import Source
 from lt_plugin.data.errors import InputError
-from lt_plugin.data.lines import read_lines
+from lt_plugin.data.formats.lines import read_lines
+from lt_plugin.data.sources.corpora import Source
 
 logger = logging.getLogger(__name__)
 

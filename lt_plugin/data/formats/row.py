@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Optional
 from allennlp.common import FromParams
 
 from lt_plugin.data.errors import InputError
-from lt_plugin.data.lines import MAX_LINE_BYTES
+from lt_plugin.data.formats.lines import MAX_LINE_BYTES
 from lt_plugin.trees.brackets import MAX_DEPTH
 
 

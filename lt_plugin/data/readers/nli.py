@@ -6,15 +6,15 @@ from typing import Any, Optional
 
 from allennlp.data import DatasetReader, Instance, Tokenizer
 
-from lt_plugin.data.columns import Columns
-from lt_plugin.data.corpora import Source
 from lt_plugin.data.errors import InputError
-from lt_plugin.data.example import Example, Sentence
-from lt_plugin.data.labels import NLI_LABELS, LabelSet, says_unlabelled
-from lt_plugin.data.reader import RowReader
-from lt_plugin.data.row import Row
-from lt_plugin.data.rows import read_rows
-from lt_plugin.data.tokenizer import NliTokenizer
+from lt_plugin.data.formats.columns import Columns
+from lt_plugin.data.formats.row import Row
+from lt_plugin.data.formats.rows import read_rows
+from lt_plugin.data.readers.example import Example, Sentence
+from lt_plugin.data.readers.labels import NLI_LABELS, LabelSet, says_unlabelled
+from lt_plugin.data.readers.reader import RowReader
+from lt_plugin.data.readers.tokenizer import NliTokenizer
+from lt_plugin.data.sources.corpora import Source
 from lt_plugin.trees import Tree
 
 PAIR = ("premise", "hypothesis")

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from allennlp.data import Token
 
 from lt_plugin.data.errors import location
-from lt_plugin.data.row import Row
-from lt_plugin.data.tokenizer import shared_tokens, spelling
+from lt_plugin.data.formats.row import Row
+from lt_plugin.data.readers.tokenizer import shared_tokens, spelling
 from lt_plugin.trees import Tree
 
 

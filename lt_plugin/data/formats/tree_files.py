@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from lt_plugin.data.corpora import Source
-from lt_plugin.data.nli import PAIR, NliReader
-from lt_plugin.data.row import FileFormat, Row
-from lt_plugin.data.rows import TEXT, PlainText
+from lt_plugin.data.formats.row import FileFormat, Row
+from lt_plugin.data.formats.rows import TEXT, PlainText
+from lt_plugin.data.readers.nli import PAIR, NliReader
+from lt_plugin.data.sources.corpora import Source
 from lt_plugin.trees import Tree
 from lt_plugin.trees.brackets import is_ptb
 

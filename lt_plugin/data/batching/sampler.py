@@ -10,7 +10,7 @@ from allennlp.common.util import is_distributed
 from allennlp.data import BatchSampler, Instance
 from allennlp.data.fields import TextField
 
-from lt_plugin.data.example import Example
+from lt_plugin.data.readers.example import Example
 
 
 @BatchSampler.register("cost_bucket")

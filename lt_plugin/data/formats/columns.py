@@ -5,7 +5,7 @@ from typing import Any
 
 from allennlp.common.checks import ConfigurationError
 
-from lt_plugin.data.row import column_key
+from lt_plugin.data.formats.row import column_key
 
 _USUAL_NAMES = {
     "premise": "sentence1 premise sentence_A text1 text_a sent1 s1",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from lt_plugin.nn.sentences import Sentences
+from lt_plugin.nn.layout.sentences import Sentences
 
 SHIFT, REDUCE = 0, 1
 

@@ -12,12 +12,12 @@ from allennlp.data import DatasetReader, Field, Instance, TokenIndexer
 from allennlp.data.fields import MetadataField, TextField
 from allennlp.data.token_indexers import SingleIdTokenIndexer
 
-from lt_plugin.data.corpora import Source, locate
 from lt_plugin.data.errors import InputError
-from lt_plugin.data.example import Example, Sentence
-from lt_plugin.data.labels import LabelSet
-from lt_plugin.data.row import FileFormat, Row
-from lt_plugin.data.text_field import CompactTextField
+from lt_plugin.data.formats.row import FileFormat, Row
+from lt_plugin.data.readers.example import Example, Sentence
+from lt_plugin.data.readers.labels import LabelSet
+from lt_plugin.data.readers.text_field import CompactTextField
+from lt_plugin.data.sources.corpora import Source, locate
 
 logger = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
-from lt_plugin.data.corpora import Source, only_member
 from lt_plugin.data.errors import InputError
+from lt_plugin.data.sources.corpora import Source, only_member
 
 MAX_LINE_BYTES = 1 << 20
 _PIECE = 1 << 16

@@ -10,8 +10,8 @@ from urllib.parse import urlparse
 
 from allennlp.common.file_utils import cached_path
 
-from lt_plugin.data.download import download
 from lt_plugin.data.errors import InputError
+from lt_plugin.data.sources.download import download
 
 _FORMATS = (".jsonl", ".json", ".csv", ".tsv", ".txt")
 _COMPRESSIONS = ("", ".gz", ".zip")

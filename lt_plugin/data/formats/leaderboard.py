@@ -4,7 +4,7 @@ import csv
 from collections.abc import Mapping
 from typing import IO, Any
 
-from lt_plugin.data.row import Row
+from lt_plugin.data.formats.row import Row
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from more_itertools import duplicates_everseen, peekable
 
 from lt_plugin.data.errors import InputError
-from lt_plugin.data.lines import Line
-from lt_plugin.data.row import FileFormat, Row, column_key
+from lt_plugin.data.formats.lines import Line
+from lt_plugin.data.formats.row import FileFormat, Row, column_key
 
 DELIMITERS = "\t,;|"
 _LOOKAHEAD = 1000

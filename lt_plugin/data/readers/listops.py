@@ -5,13 +5,13 @@ from typing import Any
 
 from allennlp.data import DatasetReader, Instance
 
-from lt_plugin.data.corpora import Source
-from lt_plugin.data.example import Example, Sentence
-from lt_plugin.data.labels import LabelSet
-from lt_plugin.data.listops_language import DIGITS, true_tree
-from lt_plugin.data.reader import RowReader
-from lt_plugin.data.row import Row
-from lt_plugin.data.rows import TEXT, PlainText, read_rows
+from lt_plugin.data.formats.listops_expressions import DIGITS, true_tree
+from lt_plugin.data.formats.row import Row
+from lt_plugin.data.formats.rows import TEXT, PlainText, read_rows
+from lt_plugin.data.readers.example import Example, Sentence
+from lt_plugin.data.readers.labels import LabelSet
+from lt_plugin.data.readers.reader import RowReader
+from lt_plugin.data.sources.corpora import Source
 
 
 @DatasetReader.register("listops")

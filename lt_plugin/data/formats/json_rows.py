@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from lt_plugin.data.errors import InputError
-from lt_plugin.data.lines import Line
-from lt_plugin.data.row import Row, column_key
+from lt_plugin.data.formats.lines import Line
+from lt_plugin.data.formats.row import Row, column_key
 
 # A sentence that was saved as the number 1.0 keeps its spelling.
 _DECODER = json.JSONDecoder(parse_float=str, strict=False)

@@ -1,0 +1,1 @@
+"""Rows to instances: the readers, their labels, the tokenizer and the vocabulary."""

@@ -1,0 +1,1 @@
+"""Finding corpora, and downloading them."""

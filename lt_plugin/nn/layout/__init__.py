@@ -1,0 +1,1 @@
+"""Index plumbing: where words, spans and stacks lie in flat tensors."""

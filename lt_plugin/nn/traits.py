@@ -1,0 +1,23 @@
+"""What an encoder declares about itself, so that no host needs to know its class."""
+
+from typing import Literal, NamedTuple
+
+
+class Traits(NamedTuple):
+    """
+    # Attributes
+
+    cost_exponent :
+        A sentence's time grows as its length to this power.
+    gold :
+        When `parse` needs given trees.
+    reward :
+        Whether the parser learns from a reward, through `Parse.log_prob`.
+    scheduled :
+        The settings that a schedule may override in training, as `training_<setting>`.
+    """
+
+    cost_exponent: int = 1
+    gold: Literal["never", "training", "always"] = "never"
+    reward: bool = False
+    scheduled: tuple[str, ...] = ()
