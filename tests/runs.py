@@ -13,7 +13,7 @@ from typing import NamedTuple
 from unittest import mock
 
 import pytest
-from allennlp.commands.train import train_model
+from allennlp.commands import train as train_command
 from allennlp.common import Params
 
 from lt_plugin import script
@@ -98,7 +98,7 @@ def isolated(data=None):
 
 def train(name, folder, data, overrides=None, **options):
     with isolated(data):
-        return train_model(Params(config(name, overrides)), folder, **options)
+        return train_command.train_model(Params(config(name, overrides)), folder, **options)
 
 
 def metrics(folder):

@@ -1,5 +1,6 @@
 """Schedules, checkpoints, seeding and the checks that guard a run."""
 
+from lt_plugin.training import launch
 from lt_plugin.training.checkpointer import AtomicCheckpointer
 from lt_plugin.training.exact_recovery import ExactRecovery
 from lt_plugin.training.fused_adam import FusedAdam
@@ -15,3 +16,5 @@ __all__ = [
     "NotFiniteError",
     "TemperatureSchedule",
 ]
+
+launch.apply()

@@ -27,6 +27,11 @@ class AtomicCheckpointer(Checkpointer):
 
     _best: str | None = None
 
+    @property
+    def _is_primary(self) -> bool:
+        """True for the first process of each node, since each node recovers from its own folder."""
+        return self._rank % int(os.environ.get("ALLENNLP_PROCS_PER_NODE", self._rank + 1)) == 0
+
     def maybe_save_checkpoint(
         self, trainer: Any, num_epochs_completed: int, num_batches_in_epoch_completed: int
     ) -> bool:

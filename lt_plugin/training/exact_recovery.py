@@ -29,7 +29,12 @@ class ExactRecovery(StepCallback):
         self.prepare(trainer)  # Validation may have drawn random numbers.
 
     def prepare(self, trainer: GradientDescentTrainer) -> None:
-        seed = random.Random(f"{self._seed} {trainer._rank} {self.step}").getrandbits(63)
+        # The trainer's own rank starts again from 0 on each node.
+        rank = torch.distributed.get_rank() if trainer._distributed else 0
+        seed = random.Random(f"{self._seed} {rank} {self.step}").getrandbits(63)
         torch.default_generator.manual_seed(seed)
         if trainer.cuda_device.type == "cuda":
-            torch.cuda.manual_seed(seed)
+            with torch.cuda.device(
+                trainer.cuda_device
+            ):  # AllenNLP leaves GPU 0 as the current one.
+                torch.cuda.manual_seed(seed)

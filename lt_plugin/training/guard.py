@@ -6,13 +6,13 @@ from typing import Any
 import torch
 from allennlp.common.checks import ConfigurationError
 from allennlp.data import TensorDict
-from allennlp.data.fields import LabelField
 from allennlp.training import GradientDescentTrainer, TrainerCallback
 
 from lt_plugin.data.batching.sampler import CostBucketSampler
 from lt_plugin.data.errors import InputError
 from lt_plugin.data.readers.example import Example
 from lt_plugin.data.readers.reader import RowReader
+from lt_plugin.training.row_counts import counts, write_row_counts
 
 
 class NotFiniteError(ArithmeticError):
@@ -21,43 +21,76 @@ class NotFiniteError(ArithmeticError):
 
 @TrainerCallback.register("guard")
 class Guard(TrainerCallback):
-    """Refuses data without labels, and stops at a loss or gradient that is not finite.
+    """Stops at a loss or gradient that is not finite, and refuses data whose labels are all absent.
 
-    No callback runs between the loss and the trainer's own check of it, nor between the gradients
-    and the optimizer's step, so this one wraps the two methods that the trainer calls there.
+    It uses the values that the trainer reads from the device anyway. Only without `grad_norm` does
+    it add a read, one a step. No callback runs between the loss or the gradients and the
+    optimizer's step, so this one wraps the methods that the trainer calls there.
     """
 
     def on_start(self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: Any) -> None:
         super().on_start(trainer, is_primary)
-        for loader in (trainer.data_loader, trainer._validation_data_loader):
+        loaders = {"train": trainer.data_loader, "validation": trainer._validation_data_loader}
+        for loader in loaders.values():
             if loader is not None:
                 _check_loader(loader, trainer._distributed)
-        batch_outputs, rescale_gradients = trainer.batch_outputs, trainer.rescale_gradients
-        batches: list[TensorDict] = []
+        if is_primary:
+            write_row_counts(self.serialization_dir, **loaders)
+        _watch_steps(trainer)
 
-        def checked_outputs(batch: TensorDict, for_training: bool) -> dict[str, torch.Tensor]:
-            outputs = batch_outputs(batch, for_training)
-            if "loss" in outputs:
-                _check_finite("the loss", outputs["loss"].item(), [batch])
-            if for_training:
-                batches.append(batch)
-            return outputs
+    def on_batch(  # type: ignore[override]
+        self,
+        trainer: GradientDescentTrainer,
+        batch_inputs: list[TensorDict],
+        batch_outputs: list[dict[str, Any]],
+        batch_metrics: dict[str, Any],
+        *_: Any,
+        is_training: bool,
+        **__: Any,
+    ) -> None:
+        if not is_training:
+            _check_finite("the loss", batch_metrics["batch_loss"], batch_inputs)
 
-        def checked_gradients() -> float | None:
-            norm = rescale_gradients()
-            if trainer._scaler is None:  # A GradScaler overflows by design, and skips the step.
-                size = _largest_gradient(trainer.model) if norm is None else norm
-                _check_finite("the gradient", size, batches)
-            batches.clear()
-            return norm
 
-        trainer.batch_outputs = checked_outputs  # type: ignore[method-assign]
-        trainer.rescale_gradients = checked_gradients  # type: ignore[method-assign]
+def _watch_steps(trainer: GradientDescentTrainer) -> None:
+    train_epoch, batch_outputs = trainer._train_epoch, trainer.batch_outputs
+    rescale_gradients = trainer.rescale_gradients
+    batches: list[TensorDict] = []  # Those of this step, and their losses.
+    losses: list[torch.Tensor] = []
+
+    def checked_epoch(epoch: int) -> dict[str, float]:
+        try:
+            return train_epoch(epoch)
+        except ValueError:  # The trainer raises one for a NaN loss, and says no more.
+            if losses:
+                _check_finite("the loss", losses[-1].item(), batches[-1:])
+            raise
+
+    def recorded_outputs(batch: TensorDict, for_training: bool) -> dict[str, torch.Tensor]:
+        outputs = batch_outputs(batch, for_training)
+        if for_training:
+            batches.append(batch)
+            losses.append(outputs["loss"].detach())
+            # This leaves a finite loss as it is, and makes an infinite one NaN.
+            outputs["loss"] = outputs["loss"] + 0 * losses[-1]
+        return outputs
+
+    def checked_gradients() -> float | None:
+        norm = rescale_gradients()
+        if trainer._scaler is None:  # A GradScaler overflows by design, and skips the step.
+            size = _largest_gradient(trainer.model) if norm is None else norm
+            _check_finite("the gradient", size, batches)
+        batches.clear()
+        losses.clear()
+        return norm
+
+    trainer._train_epoch = checked_epoch  # type: ignore[method-assign]
+    trainer.batch_outputs = recorded_outputs  # type: ignore[method-assign]
+    trainer.rescale_gradients = checked_gradients  # type: ignore[method-assign]
 
 
 def _check_loader(loader: Any, distributed: bool) -> None:
-    labels = (instance.fields.get("label") for instance in loader.iter_instances())
-    if not any(not isinstance(label, LabelField) or label.label != -1 for label in labels):
+    if not any(map(counts, loader.iter_instances())):
         raise InputError(str(getattr(loader, "data_path", "the data")), None, "no row has a label")
     shared_out = isinstance(getattr(loader, "batch_sampler", None), CostBucketSampler)
     if distributed and isinstance(getattr(loader, "reader", None), RowReader):

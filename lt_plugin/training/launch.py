@@ -1,0 +1,65 @@
+"""The checks that come before AllenNLP touches a run's folder or reads any data.
+
+No callback runs that early, so `apply` wraps `train_model`, which the `train` command calls.
+"""
+
+import functools
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from allennlp.commands import train
+from allennlp.common import Params
+from allennlp.common.checks import ConfigurationError
+from filelock import FileLock, Timeout
+
+from lt_plugin.training.devices import check_device, training_device
+
+logger = logging.getLogger(__name__)
+
+
+def apply() -> None:
+    stock = train.train_model
+
+    @functools.wraps(stock)
+    def train_model(params: Params, serialization_dir: Any, *args: Any, **kwargs: Any) -> Any:
+        config = params.as_dict(quiet=True)
+        if config.get("distributed"):
+            check_device(training_device(config), "-1 for each of distributed.cuda_devices")
+        else:
+            check_device(training_device(config))
+        with sole_run(Path(serialization_dir)):
+            return stock(params, serialization_dir, *args, **kwargs)
+
+    train.train_model = train_model  # type: ignore[assignment]
+
+
+@contextmanager
+def sole_run(folder: Path) -> Iterator[None]:
+    """Keeps other runs out of `folder`, or refuses if one is in it.
+
+    The lock lies beside the folder, because `--force` deletes all that is inside. The system
+    releases it when its process dies.
+    """
+    folder = folder.resolve()
+    lock = FileLock(folder.parent / f".{folder.name}.lock")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise ConfigurationError(
+            f"another run is training in {folder}. Stop it or let it finish, or use another folder"
+        ) from None
+    except (OSError, NotImplementedError) as error:
+        logger.warning(
+            "Cannot lock %s, so a second run there would not be refused: %s", folder, error
+        )
+    try:
+        yield
+    finally:
+        if lock.is_locked:
+            with suppress(OSError):
+                Path(lock.lock_file).unlink()
+            lock.release()

@@ -1,0 +1,35 @@
+"""How many rows a run trains and validates on, kept in its folder as `rows.json`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from allennlp.data import Instance
+from allennlp.data.fields import LabelField
+
+from lt_plugin.data.atomic import atomic_write
+
+FILE_NAME = "rows.json"
+
+
+def counts(instance: Instance) -> bool:
+    """False only for a row that is marked as having no label. Other kinds of target all count."""
+    label = instance.fields.get("label")
+    return not (isinstance(label, LabelField) and label.label == -1)
+
+
+def rows_in_memory(loader: Any) -> int | None:
+    """How many of a data loader's rows count, or `None` if finding out would mean reading them."""
+    instances = getattr(loader, "_instances", None)
+    return None if instances is None else sum(map(counts, instances))
+
+
+def write_row_counts(folder: str | Path, **loaders: Any) -> None:
+    with atomic_write(Path(folder, FILE_NAME)) as file:
+        json.dump({split: rows_in_memory(loader) for split, loader in loaders.items()}, file)
+
+
+def read_row_counts(folder: str | Path) -> dict[str, int | None]:
+    """The rows of `train` and `validation`. A run without the guard has no counts."""
+    path = Path(folder, FILE_NAME)
+    return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
