@@ -1,6 +1,7 @@
-"""What the classifiers share: encoding sentences, the loss, metrics and trees."""
+"""What the models share: encoding sentences, the loss, metrics and trees."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,23 @@ from torch.nn import functional as F
 
 from lt_plugin.data.errors import InputError
 from lt_plugin.data.readers.example import Example, Sentence
-from lt_plugin.data.readers.labels import NLI_LABELS
-from lt_plugin.models.metrics import Accuracy, TreeMetrics
+from lt_plugin.data.readers.labels import NLI_LABELS, NO_LABEL_ID, NOT_ENTAILMENT_ID
+from lt_plugin.models.encoding import check_length, check_sentence, encode, gold_spans, needs_gold
+from lt_plugin.models.metrics import Accuracy, Confusion, TreeMetrics
+from lt_plugin.models.unknown_words import UnknownWords
 from lt_plugin.nn import Parse, TreeEncoder
 
+__all__ = ["NOT_FINITE", "LatentTreeModel", "Metadata", "check_length", "gold_spans"]
+
 Metadata = Sequence[Mapping[str, Any]] | None
+NOT_FINITE = "the model's output is not finite; its weights may hold a NaN"
 _BASELINE_DECAY = 0.9
 
 
 class LatentTreeModel(Model):
-    """Classifies a row from the vectors of its sentences. Subclasses say how they combine.
+    """Classifies a row from the vectors of its one or two sentences.
+
+    The classifier takes one sentence's vector s, or a pair's [s1; s2; s1 ⊙ s2; (s1 − s2)²].
 
     # Parameters
 
@@ -59,11 +67,8 @@ class LatentTreeModel(Model):
             "the text field embedder's output",
             "the encoder's input",
         )
-        if not vocab.get_vocab_size("labels"):
-            vocab.add_tokens_to_namespace(list(NLI_LABELS), "labels")
-        self.labels = list(vocab.get_index_to_token_vocabulary("labels").values())
-        if "-" in self.labels:
-            raise ConfigurationError("`-` marks a row without a label, and must not be a class")
+        self._set_up_inputs()
+        self._set_up_outputs()
         self.text_field_embedder = text_field_embedder
         self.encoder = encoder
         self.dropout = torch.nn.Dropout(dropout)
@@ -78,51 +83,102 @@ class LatentTreeModel(Model):
         self._saw_labels = False
         initializer(self)
 
+    def _set_up_inputs(self) -> None:
+        """For a model whose `sentence_names` and `features` depend on its training data."""
+
+    def _set_up_outputs(self) -> None:
+        if not self.vocab.get_vocab_size("labels"):
+            self.vocab.add_tokens_to_namespace(list(NLI_LABELS), "labels")
+        self.labels = list(self.vocab.get_index_to_token_vocabulary("labels").values())
+        if "-" in self.labels:
+            raise ConfigurationError("`-` marks a row without a label, and must not be a class")
+
+    @cached_property
+    def unknown_words(self) -> UnknownWords:
+        return UnknownWords()
+
+    @cached_property
+    def _confusion(self) -> Confusion:
+        return Confusion(self.labels)
+
     def _combine(self, *vectors: Tensor) -> Tensor:
         """The classifier's input, from each of the row's sentences (batch, d)."""
-        raise NotImplementedError
+        if len(vectors) == 1:
+            return vectors[0]
+        s1, s2 = vectors
+        return torch.cat([s1, s2, s1 * s2, (s1 - s2) ** 2], -1)
 
     def check_length(self, example: Example) -> None:
         """Refuses a row that the encoder would refuse, and says where it is."""
         for name, sentence in zip(example.names, example.sentences, strict=True):
-            check_length(self.encoder, sentence, name, example.file, example.line)
+            check_sentence(self.encoder, sentence, name, example.file, example.line)
+
+    def parse_text(
+        self, text: TextFieldTensors, sentences: Sequence[Sentence], nodes: bool = False
+    ) -> Parse:
+        """The encoder's output for single sentences, as `parse` and `lt_plugin.load` ask for it."""
+        mask = util.get_text_field_mask(text)
+        return encode(self.encoder, self.text_field_embedder(text), mask, sentences, nodes)
 
     def _classify(
         self, texts: Sequence[TextFieldTensors], label: Tensor | None, metadata: Metadata
     ) -> dict[str, Any]:
         examples = [example for example in metadata or () if isinstance(example, Example)]
         sentences = [e.sentences[k] for k in range(len(texts)) for e in examples]
-        tokens, mask = self._embed(texts)
-        if tokens.size(1) > getattr(self.encoder, "max_length", tokens.size(1)):
+        tokens, mask = self._embed(texts, examples)
+        too_wide = tokens.size(1) > getattr(self.encoder, "max_length", tokens.size(1))
+        if too_wide or needs_gold(self.encoder):
             for example in examples:
                 self.check_length(example)
-        parse = _parse(self.encoder, tokens, mask, gold_spans(sentences, tokens.device))
+        parse = encode(self.encoder, tokens, mask, sentences)
 
         logits = self.classifier(self.dropout(self._combine(*parse.vectors.chunk(len(texts)))))
-        output: dict[str, Any] = {"logits": logits, "probs": logits.softmax(-1)}
-        if label is not None:
-            output["loss"] = self._loss(logits, label, parse)
-            self._accuracy(logits, label)
-            self._saw_labels = True
+        output = self._outputs(logits, label)
         if not self.training:
+            for text in texts:
+                self.unknown_words.count(text)
             output["trees"] = [parse.trees[row :: len(logits)] for row in range(len(logits))]
             output["metadata"] = metadata or [{}] * len(logits)
-            if label is not None:
-                self._score_trees(parse, sentences, label.tolist() * len(texts))
+            output["finite"] = logits.isfinite().all(-1).tolist()
+        if label is not None:
+            if not self.training:
+                _check_finite(output["finite"], examples)
+                self._score_trees(parse, sentences, self._has_label(label).tolist() * len(texts))
+            output["loss"] = self._loss(logits, label, parse)
+            self._score(output, label, examples)
         return output
 
-    def _embed(self, texts: Sequence[TextFieldTensors]) -> tuple[Tensor, Tensor]:
-        """All the sentences as one batch, so that the encoder runs once."""
-        masks = [util.get_text_field_mask(text) for text in texts]
-        width = max(mask.size(1) for mask in masks)
+    def _embed(
+        self, texts: Sequence[TextFieldTensors], examples: Sequence[Example]
+    ) -> tuple[Tensor, Tensor | None]:
+        """All the sentences as one batch, so that the encoder runs once.
+
+        There is no mask if the encoder can do with the lengths of `examples`.
+        """
         embedded = [self.text_field_embedder(text) for text in texts]
+        width = max(words.size(1) for words in embedded)
         tokens = torch.cat([F.pad(words, (0, 0, 0, width - words.size(1))) for words in embedded])
-        mask = torch.cat([F.pad(mask, (0, width - mask.size(1))) for mask in masks])
-        return self.dropout(tokens), mask
+        if isinstance(self.encoder, TreeEncoder) and _describe(examples, embedded):
+            return self.dropout(tokens), None
+        masks = [util.get_text_field_mask(text) for text in texts]
+        return self.dropout(tokens), torch.cat([F.pad(m, (0, width - m.size(1))) for m in masks])
+
+    def _outputs(self, logits: Tensor, label: Tensor | None) -> dict[str, Any]:
+        return {"logits": logits, "probs": logits.softmax(-1)}
+
+    def _has_label(self, label: Tensor) -> Tensor:
+        return label != NO_LABEL_ID
+
+    def _row_losses(self, logits: Tensor, label: Tensor) -> Tensor:
+        if self.training:
+            return F.cross_entropy(logits, label, ignore_index=NO_LABEL_ID, reduction="none")
+        losses = F.cross_entropy(logits, label.clamp(min=0), reduction="none")
+        merged = -logits.log_softmax(-1)[:, self._confusion.not_entailment].logsumexp(-1)
+        return torch.where(label == NOT_ENTAILMENT_ID, merged, losses) * self._has_label(label)
 
     def _loss(self, logits: Tensor, label: Tensor, parse: Parse) -> Tensor:
-        losses = F.cross_entropy(logits, label, ignore_index=-1, reduction="none")
-        weights = (label >= 0) / (label >= 0).sum().clamp(min=1)
+        losses, labelled = self._row_losses(logits, label), self._has_label(label)
+        weights = labelled / labelled.sum().clamp(min=1)
         if parse.log_prob is not None:
             reward = -losses.detach()
             log_prob = parse.log_prob.view(-1, len(label)).sum(0)
@@ -133,59 +189,74 @@ class LatentTreeModel(Model):
             losses = losses + parse.loss.view(-1, len(label)).mean(0)
         return (weights * losses).sum()
 
-    def _score_trees(self, parse: Parse, sentences: Sequence[Sentence], labels: list[int]) -> None:
-        rows = [(row, tree) for row, tree in enumerate(parse.trees) if tree and labels[row] >= 0]
+    def _score(self, output: dict[str, Any], label: Tensor, examples: Sequence[Example]) -> None:
+        self._saw_labels = True
+        if self.training:
+            self._accuracy(output["logits"], label)
+        else:
+            genres = [example.genre for example in examples] or [None] * len(label)
+            self._confusion(output["logits"].argmax(-1).tolist(), label.tolist(), genres)
+
+    def _score_trees(self, parse: Parse, sentences: Sequence[Sentence], scored: list[bool]) -> None:
+        rows = [(row, tree) for row, tree in enumerate(parse.trees) if tree and scored[row]]
         gold = [sentences[row].tree if sentences else None for row, _ in rows]
         self._tree_metrics([tree for _, tree in rows], gold)
 
-    def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:
-        """A list for each field of a prediction, with an entry for each row."""
-        probs, metadata = output_dict["probs"], output_dict["metadata"]
-        readable: dict[str, Any] = {
+    def _answers(self, output_dict: dict[str, Any]) -> dict[str, Any]:
+        probs = output_dict["probs"]
+        return {
             "label": [self.labels[best] for best in probs.argmax(-1).tolist()],
             "probs": [dict(zip(self.labels, row, strict=True)) for row in probs.tolist()],
-            "id": [getattr(row, "id", None) for row in metadata],
         }
+
+    def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:
+        """A list for each field of a prediction, with an entry for each row.
+
+        If a row's output is not finite, the field `error` says so.
+        """
+        metadata = output_dict["metadata"]
+        readable = self._answers(output_dict)
+        readable["id"] = [getattr(row, "id", None) for row in metadata]
         for k, name in enumerate(self.sentence_names):
             words = readable[f"{name}_tokens"] = [row.get(f"{name}_tokens") for row in metadata]
             readable[f"{name}_tree"] = [
                 trees[k] and str(trees[k].with_tokens(tokens or trees[k].tokens))
                 for trees, tokens in zip(output_dict["trees"], words, strict=True)
             ]
+        if not all(output_dict["finite"]):
+            readable["error"] = [
+                None if finite else f"{getattr(row, 'location', 'the input')}: {NOT_FINITE}"
+                for finite, row in zip(output_dict["finite"], metadata, strict=True)
+            ]
+        if "loss" in output_dict and output_dict["loss"].requires_grad:
+            readable["loss"] = output_dict["loss"]  # AllenNLP's interpreters take it from here.
         return readable
 
+    def _task_metrics(self, reset: bool) -> dict[str, float]:
+        return {**self._accuracy.get_metric(reset), **self._confusion.get_metric(reset)}
+
     def get_metrics(self, reset: bool = False) -> dict[str, float]:
-        metrics = {**self._accuracy.get_metric(reset), **self._tree_metrics.get_metric(reset)}
+        metrics = {**self._task_metrics(reset), **self._tree_metrics.get_metric(reset)}
         if reset:
+            self.unknown_words.report()
             saw_labels, self._saw_labels = self._saw_labels, False
-            if saw_labels and "accuracy" not in metrics:
+            if saw_labels and "rows" not in metrics:
                 raise ConfigurationError("no row of the data has a label, so there is no accuracy")
         return metrics
 
 
-def check_length(encoder: Any, sentence: Sentence, name: str, file: str, line: int) -> None:
-    length = len(sentence.tokens)
-    if length > getattr(encoder, "max_length", length):
-        cause = (
-            f"the {name} has {length} tokens, and the encoder's max_length is {encoder.max_length}"
-        )
-        raise InputError(file, line, cause)
+def _describe(examples: Sequence[Example], embedded: Sequence[Tensor]) -> bool:
+    """Whether the examples' lengths are surely those of the rows of `embedded`."""
+    if len(examples) != len(embedded[0]) or not all(example.aligned for example in examples):
+        return False
+    return all(
+        words.size(1) == max(len(example.sentences[k].tokens) for example in examples)
+        for k, words in enumerate(embedded)
+    )
 
 
-def _parse(encoder: Seq2VecEncoder, tokens: Tensor, mask: Tensor, gold: Tensor | None) -> Parse:
-    """`encoder.parse`, or for a stock encoder the same with no trees."""
-    if isinstance(encoder, TreeEncoder):
-        return encoder.parse(tokens, mask, gold)
-    return Parse(encoder(tokens, mask), torch.empty(len(tokens), 0, 2), [0] * len(tokens))
-
-
-def gold_spans(sentences: Sequence[Sentence], device: torch.device) -> Tensor | None:
-    """The corpus's trees as `Parse.spans`, if every sentence has one."""
-    trees = [sentence.spans for sentence in sentences if sentence.spans is not None]
-    if not trees or len(trees) < len(sentences):
-        return None
-    gaps = max(map(len, trees)) // 2
-    gold = np.full((len(sentences), 2 * gaps), -1, np.int64)
-    for row, spans in zip(gold, trees, strict=True):
-        row[: len(spans)] = spans
-    return torch.from_numpy(gold).view(len(sentences), gaps, 2).to(device)
+def _check_finite(finite: list[bool], examples: Sequence[Example]) -> None:
+    """The arg max of NaNs is the first label, which would count as an answer."""
+    if not all(finite):
+        row = examples[finite.index(False)] if examples else None
+        raise InputError(row.file if row else "the data", row.line if row else None, NOT_FINITE)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import torch
 from allennlp.data import TextFieldTensors
 from allennlp.models import Model
 from torch import Tensor
@@ -31,7 +30,3 @@ class LatentTreeNli(LatentTreeModel):
     ) -> dict[str, Any]:
         """`logits` and `probs` (batch, labels); `loss` with labels; `trees` in evaluation."""
         return self._classify([premise, hypothesis], label, metadata)
-
-    def _combine(self, *vectors: Tensor) -> Tensor:
-        s1, s2 = vectors
-        return torch.cat([s1, s2, s1 * s2, (s1 - s2) ** 2], -1)

@@ -12,9 +12,10 @@ from allennlp.data.token_indexers import SingleIdTokenIndexer
 
 @DataCollator.register("whole_batch")
 class WholeBatchCollator(DataCollator):
-    """Gives the default collator's tensors, but makes one a field where that makes one a row.
+    """Gives the same tensors as AllenNLP's default collator, in less time.
 
-    This covers labels and single-id text. Other fields take the default way.
+    The default builds a small tensor for each row and stacks them. For labels and single-id text,
+    this builds the batch's tensor in one step. Other fields are left to the default.
     """
 
     def __call__(self, instances: list[Instance]) -> TensorDict:

@@ -14,15 +14,23 @@ from lt_plugin.trees import Tree
 
 
 class Sentence(NamedTuple):
-    """Tokens and, if the corpus has a tree, its `spans_by_gap` flattened to save memory."""
+    """Tokens and, if the corpus has a tree, its spans, flattened to save memory.
+
+    The spans of a binary tree are in the order of `Tree.spans_by_gap`, which encoders take.
+    """
 
     tokens: list[Token]
     spans: array | None = None
 
     @classmethod
     def from_tree(cls, tree: Tree) -> "Sentence":
-        spans = array("H" if len(tree) < 2**16 else "I", [*chain(*tree.spans_by_gap())])
-        return cls(shared_tokens(tree.tokens), spans)
+        spans = tree.spans_by_gap() if tree.is_binary else tree.spans
+        flat = array("H" if len(tree) < 2**16 else "I", [*chain(*spans)])
+        return cls(shared_tokens(tree.tokens), flat)
+
+    @property
+    def has_binary_tree(self) -> bool:
+        return self.spans is not None and len(self.spans) == 2 * (len(self.tokens) - 1)
 
     @property
     def words(self) -> list[str]:
@@ -40,9 +48,10 @@ class Example(Mapping[str, Any]):
 
     This is an instance's `metadata`. As a mapping it gives `premise_tokens` and the like, which
     allennlp-models' pair classifiers expect. `number` is the row's place in what was read.
+    `aligned` says that the reader's indexers give each token one place in the tensors.
     """
 
-    __slots__ = ["file", "id", "line", "names", "number", "sentences"]
+    __slots__ = ["aligned", "file", "genre", "id", "line", "names", "number", "sentences"]
 
     def __init__(
         self, row: Row, id: Any, names: tuple[str, ...], sentences: tuple[Sentence, ...]
@@ -50,10 +59,16 @@ class Example(Mapping[str, Any]):
         self.file, self.line, self.id = row.file, row.line, id
         self.names, self.sentences = names, sentences
         self.number = 0
+        self.genre: str | None = None
+        self.aligned = False
 
     @property
     def location(self) -> str:
         return location(self.file, self.line)
+
+    def to_json(self) -> dict[str, list[str]]:
+        """For `allennlp evaluate --predictions-output-file`."""
+        return dict(self)
 
     def __getitem__(self, key: str) -> list[str]:
         return dict(zip(self, self.sentences, strict=True))[key].words

@@ -1,5 +1,6 @@
 """The reader for sentence pairs."""
 
+import sys
 import unicodedata
 from collections.abc import Iterator
 from typing import Any, Optional
@@ -85,7 +86,10 @@ class NliReader(RowReader):
 
     def example(self, row: Row) -> Example:
         sentences = tuple(self.sentence(row, name) for name in PAIR)
-        return Example(row, self.id(row), PAIR, sentences)
+        example = Example(row, self.id(row), PAIR, sentences)
+        if (genre := self.columns.get("genre", row.fields)) is not None:
+            example.genre = sys.intern(str(genre).strip().casefold())
+        return example
 
     def id(self, row: Row) -> Any:
         return self.columns.get("id", row.fields)
@@ -101,7 +105,10 @@ class NliReader(RowReader):
         if parse is not None:
             try:
                 depth = self.file_format.max_tree_depth
-                return Sentence.from_tree(Tree.from_brackets(self._text(row, name, parse), depth))
+                tree = Tree.from_brackets(self._text(row, name, parse), depth)
+                if not tree.is_binary:
+                    raise ValueError("the tree is not binary")
+                return Sentence.from_tree(tree)
             except ValueError as error:
                 raise row.error(f"bad parse of the {name}: {error}") from error
         if self.require_parses:

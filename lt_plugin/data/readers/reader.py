@@ -10,7 +10,11 @@ from typing import Any, Optional
 from allennlp.common.checks import ConfigurationError
 from allennlp.data import DatasetReader, Field, Instance, TokenIndexer
 from allennlp.data.fields import MetadataField, TextField
-from allennlp.data.token_indexers import SingleIdTokenIndexer
+from allennlp.data.token_indexers import (
+    PretrainedTransformerMismatchedIndexer,
+    SingleIdTokenIndexer,
+    TokenCharactersIndexer,
+)
 
 from lt_plugin.data.errors import InputError
 from lt_plugin.data.formats.row import FileFormat, Row
@@ -58,6 +62,7 @@ class RowReader(DatasetReader):
         self._token_indexers = token_indexers or {
             "tokens": SingleIdTokenIndexer(lowercase_tokens=True)
         }
+        self._aligned = all(map(_keeps_places, self._token_indexers.values()))
         self.max_length = max_length
         self.keep_unlabelled = keep_unlabelled
         self.file_format = file_format or FileFormat()
@@ -83,6 +88,7 @@ class RowReader(DatasetReader):
 
     def instance(self, example: Example) -> Instance:
         """An instance without a label."""
+        example.aligned = self._aligned
         fields: dict[str, Field] = {
             name: CompactTextField(sentence.tokens)
             for name, sentence in zip(example.names, example.sentences, strict=True)
@@ -132,7 +138,7 @@ class RowReader(DatasetReader):
             return None
         counts["without a label, not scored" if label is None else "used"] += 1
         instance = self.instance(example)
-        instance.add_field("label", self.labels.field(label))
+        instance.add_field("label", self.labels.field(label, example))
         return instance
 
     def _report(self, source: Source, counts: Counter[str]) -> None:
@@ -147,3 +153,10 @@ class RowReader(DatasetReader):
             raise InputError(str(source), None, "the file has no rows")
         if all(what.startswith("left out") for what in counts):
             raise InputError(str(source), None, f"no row can be used ({summary})")
+
+
+def _keeps_places(indexer: TokenIndexer) -> bool:
+    """Whether the indexer is known to add, drop and split no token."""
+    adds = getattr(indexer, "_start_tokens", None) or getattr(indexer, "_end_tokens", None)
+    known = (SingleIdTokenIndexer, TokenCharactersIndexer, PretrainedTransformerMismatchedIndexer)
+    return type(indexer) in known and not adds
