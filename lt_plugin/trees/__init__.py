@@ -1,7 +1,13 @@
 """Trees, their formats, pictures and F1. Nothing here needs torch or AllenNLP."""
 
 from lt_plugin.trees.agreement import Convention, f1
-from lt_plugin.trees.baselines import balanced, left_branching, random_tree, right_branching
+from lt_plugin.trees.baselines import (
+    balanced,
+    left_branching,
+    random_tree,
+    right_branching,
+    right_branching_with_final_mark,
+)
 from lt_plugin.trees.brackets import to_brackets, to_ptb
 from lt_plugin.trees.drawing import to_latex, to_svg, to_text
 from lt_plugin.trees.tree import Span, Tree
@@ -15,6 +21,7 @@ __all__ = [
     "left_branching",
     "random_tree",
     "right_branching",
+    "right_branching_with_final_mark",
     "to_brackets",
     "to_latex",
     "to_ptb",

@@ -22,6 +22,16 @@ def right_branching(tokens: Sequence[str]) -> Tree:
     return Tree(tokens, [(start, len(tokens)) for start in range(1, len(tokens) - 1)])
 
 
+def right_branching_with_final_mark(tokens: Sequence[str]) -> Tree:
+    """Right-branching, but a final `.`, `!` or `?` joins the rest at the root.
+
+    >>> print(right_branching_with_final_mark("abc."))
+    ( ( a ( b c ) ) . )
+    """
+    end = len(tokens) - (len(tokens) > 1 and tokens[-1] in (".", "!", "?"))
+    return Tree(tokens, [(start, end) for start in range(end - 1)])
+
+
 def balanced(tokens: Sequence[str]) -> Tree:
     """Halves every span. The left half takes the odd token.
 

@@ -2,7 +2,6 @@
 
 import html
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,7 +21,7 @@ _FOREST_STYLE = (
     "for tree={l=0, l sep=1em, s sep=1pt, child anchor=north, "
     "if n children=0{tier=word, inner sep=2pt, text height=1.5ex}{coordinate}}"
 )
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _CELL, _LEVEL = 8, 14  # Pixels in a character's width, and between levels.
 
 
@@ -65,7 +64,7 @@ def to_latex(tree: Walkable) -> str:
     """An environment of the `forest` package."""
     table = str.maketrans(_LATEX)
     leaves = (
-        "[ " * opens + "[{" + _printable(token).translate(table) + "}]" + " ]" * closes
+        "[ " * opens + "[{" + printable(token).translate(table) + "}]" + " ]" * closes
         for opens, token, closes in tree.walk()
     )
     return f"\\begin{{forest}} {_FOREST_STYLE}\n{' '.join(leaves)}\n\\end{{forest}}"
@@ -96,7 +95,7 @@ def to_svg(*trees: Walkable) -> str:
 
 def _layout(tree: Walkable) -> tuple[list[str], list[_Node]]:
     """The printable tokens, and the nodes: the tokens' first and the root last."""
-    tokens = [_printable(token) for token in tree.tokens]
+    tokens = [printable(token) for token in tree.tokens]
     leaves, inner, column = [], [], 0
     path: list[list[_Node]] = [[]]
     for token, (opens, _, closes) in zip(tokens, tree.walk(), strict=True):
@@ -116,12 +115,18 @@ def _x(node: _Node) -> int:
     return _CELL * (node.column + 1)
 
 
-def _printable(token: str) -> str:
-    """Control characters would drive a terminal, and XML forbids them."""
-    return _CONTROL.sub("\ufffd", token)
+def printable(text: str, keep: str = "") -> str:
+    r"""Shows control characters as escapes, such as `\x1b`, unless they are in `keep`.
+
+    They would drive a terminal, and XML forbids them. Half of a surrogate pair cannot be written.
+    """
+    return _CONTROL.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)
 
 
 def _width(token: str) -> int:
     """Columns in a terminal."""
-    visible = (character for character in token if not unicodedata.combining(character))
-    return max(1, sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in visible))
+    if token.isascii():
+        return max(1, len(token))
+    from wcwidth import wcswidth  # Trees are made and read without it.
+
+    return max(1, wcswidth(token))

@@ -1,10 +1,11 @@
 """The tree type. It is flat, so that no depth of nesting meets a recursion limit."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from lt_plugin.trees import brackets, drawing
+from lt_plugin.trees.annotation import Annotation
 from lt_plugin.trees.walk import Span
 
 
@@ -13,7 +14,8 @@ class Tree:
     """An unlabelled constituency tree, binary or not.
 
     `spans` holds the constituents of two or more tokens, the whole sentence included, each
-    before those inside it. `str(tree)` is the tree as SNLI writes it.
+    before those inside it. `str(tree)` is the tree as SNLI writes it. A tree from a treebank
+    keeps its tags and labels in `annotation`, which plays no part in comparing trees.
 
     >>> tree = Tree(["A", "man", "sleeps"], [(0, 2)])
     >>> tree.spans
@@ -24,8 +26,14 @@ class Tree:
 
     tokens: tuple[str, ...]
     spans: tuple[Span, ...]
+    annotation: Annotation | None = field(default=None, compare=False, repr=False)
 
-    def __init__(self, tokens: Iterable[str], spans: Iterable[Sequence[int]] = ()) -> None:
+    def __init__(
+        self,
+        tokens: Iterable[str],
+        spans: Iterable[Sequence[int]] = (),
+        annotation: Annotation | None = None,
+    ) -> None:
         tokens = tuple(tokens)
         if not tokens:
             raise ValueError("a tree needs at least one token")
@@ -42,6 +50,7 @@ class Tree:
             open_ends.append(end)
         object.__setattr__(self, "tokens", tokens)
         object.__setattr__(self, "spans", tuple(ordered))
+        object.__setattr__(self, "annotation", annotation)
 
     @classmethod
     def from_brackets(cls, text: str, max_depth: int = brackets.MAX_DEPTH) -> "Tree":
@@ -50,8 +59,8 @@ class Tree:
 
     @classmethod
     def from_ptb(cls, text: str, max_depth: int = brackets.MAX_DEPTH) -> "Tree":
-        """Reads `(S (NP (DT A) (NN man)) (VP sleeps))`, and drops the labels."""
-        return cls(*brackets.read_ptb(text, max_depth))
+        """Reads `(S (NP (DT A) (NN man)) (VP sleeps))`, without its empty elements."""
+        return cls(*brackets.read_labelled(text, max_depth))
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -88,7 +97,7 @@ class Tree:
         """The same shape over other tokens."""
         if len(tokens) != len(self.tokens):
             raise ValueError(f"the tree has {len(self.tokens)} leaves, not {len(tokens)}")
-        return Tree(tokens, self.spans)
+        return Tree(tokens, self.spans, self.annotation)
 
     def walk(self) -> Iterator[tuple[int, str, int]]:
         """Each token, between the numbers of constituents that open before and close after it.

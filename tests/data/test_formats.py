@@ -152,7 +152,7 @@ GOOD = jsonl(OBJECTS[:1])
         (GOOD[10:] + GOOD, "line 1: broken JSON"),
         (GOOD + "[" * 100_000, "line 2: broken JSON"),
         (GOOD + "x" * (2 << 20), "line 2: the line is longer than max_line_bytes"),
-        (GOOD.encode() + GOOD.encode("cp1252"), "line 2: the line is not UTF-8"),
+        (GOOD.encode() + GOOD.encode().replace(b"\xc3", b"\x81"), "line 2: the line is not UTF-8"),
         (json.dumps(OBJECTS)[:-1], "line 1: the JSON array is cut off"),
         (table(header=(*HEADER, "Gold label")), "line 1: two columns are named `goldlabel`"),
         (table() + "a,b,c,neutral\n", "line 5: the row has 4 cells"),

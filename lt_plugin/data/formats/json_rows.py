@@ -5,19 +5,31 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from more_itertools import peekable
+
 from lt_plugin.data.errors import InputError
 from lt_plugin.data.formats.lines import Line
 from lt_plugin.data.formats.row import Row, column_key
 
-# A sentence that was saved as the number 1.0 keeps its spelling.
-_DECODER = json.JSONDecoder(parse_float=str, strict=False)
+# A sentence that was saved as the number 1.0 keeps its spelling. NaN is an empty cell.
+_DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None, strict=False)
 _BETWEEN_OBJECTS = re.compile(r"[\s,\ufeff]*")
 
 
 def object_row(file: str, line: int, value: Any) -> Row:
     if not isinstance(value, dict):
         return Row(file, line, {}, "the row is not a JSON object")
-    return Row(file, line, {column_key(name): field for name, field in value.items()})
+    return Row(file, line, _fields(value))
+
+
+def _fields(value: dict[str, Any], path: str = "", depth: int = 8) -> dict[str, Any]:
+    """A nested object's fields are columns too, named by their dotted paths."""
+    fields = {path + column_key(name): field for name, field in value.items()}
+    nested: dict[str, Any] = {}
+    for key, field in fields.items():
+        if depth and isinstance(field, dict):
+            nested |= _fields(field, key, depth - 1)
+    return nested | fields
 
 
 def json_line_row(file: str, line: Line) -> Row:
@@ -30,12 +42,13 @@ def json_line_row(file: str, line: Line) -> Row:
 
 
 def json_lines(file: str, lines: Iterable[Line]) -> Iterator[Row]:
-    return (json_line_row(file, line) for line in lines if line.error or line.text.strip())
+    return (json_line_row(file, line) for line in lines if not line.is_blank)
 
 
 def json_stream(file: str, pieces: Iterator[Line], max_bytes: int) -> Iterator[Row]:
     """The objects of an array, or objects that span lines, one at a time."""
-    buffer, line, depth, ended = "", 1, 0, False
+    pieces = peekable(pieces)
+    buffer, line, depth, ended = "", pieces.peek(Line(1, "")).number, 0, False
     while True:
         gap = _BETWEEN_OBJECTS.match(buffer)[0]  # type: ignore[index]
         buffer, line = buffer[len(gap) :], line + gap.count("\n")

@@ -1,29 +1,28 @@
 """From a file, however it is packed and encoded, to numbered lines of text."""
 
 import codecs
-import gzip
 import io
-import re
-import sys
+import logging
 import unicodedata
-import zipfile
-import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
+import charset_normalizer
+
 from lt_plugin.data.errors import InputError
-from lt_plugin.data.sources.corpora import Source, only_member
+from lt_plugin.data.sources.corpora import Source
+from lt_plugin.data.sources.unpacking import BUFFER, UNPACKING_ERRORS, open_bytes, unpacking_error
+
+logger = logging.getLogger(__name__)
 
 MAX_LINE_BYTES = 1 << 20
-_PIECE = 1 << 16
-_UNDECODED = re.compile("[\udc80-\udcff]")
-_BOMS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+SAMPLE = 32
+UNICODE = ("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32")
+ENCODINGS = (*UNICODE, "cp1252")
+# The decoder works a block ahead, so it marks a bad byte, and the error waits for that byte's line.
+UNDECODED = "\udc80"
+codecs.register_error("lt_plugin.mark", lambda error: (UNDECODED, error.end))  # type: ignore
 
 
 class Line(NamedTuple):
@@ -32,6 +31,10 @@ class Line(NamedTuple):
     number: int
     text: str
     error: str | None = None
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.error and not self.text.lstrip("\ufeff").strip()
 
 
 def read_lines(
@@ -44,7 +47,6 @@ def whole_lines(pieces: Iterable[Line], max_bytes: int) -> Iterator[Line]:
     """Joins pieces into lines, with composed accents. A line over the limit is never held."""
     parts: list[str] = []
     size, error, number = 0, None, 0
-    too_long = f"the line is longer than max_line_bytes, {max_bytes}"
     for number, text, problem in pieces:
         if size <= max_bytes:
             size += len(text) if text.isascii() else len(text.encode(errors="replace"))
@@ -52,7 +54,7 @@ def whole_lines(pieces: Iterable[Line], max_bytes: int) -> Iterator[Line]:
             error = error or problem
             if size > max_bytes:
                 parts.clear()
-                yield Line(number, "", too_long)
+                yield Line(number, "", f"the line is longer than max_line_bytes, {max_bytes}")
         if text.endswith("\n"):
             if parts:
                 yield _line(number, parts, error)
@@ -66,70 +68,67 @@ def _line(number: int, parts: list[str], error: str | None) -> Line:
     return Line(number, unicodedata.normalize("NFC", "".join(parts).lstrip("\ufeff")), error)
 
 
-def read_pieces(source: Source, encoding: str | None = None) -> Iterator[Line]:
-    """Lines, long ones in several pieces, from UTF-8, UTF-16 or Windows-1252."""
-    number, utf8 = 1, None
+def look_ahead(lines: Iterator[Line], size: int) -> tuple[list[Line], Iterator[Line]]:
+    """The next `size` lines that are not blank, and all the lines, none of them used up."""
+    seen: list[Line] = []
+    sample: list[Line] = []
     try:
-        with ExitStack() as stack:
-            stream = _open_bytes(source, stack)
-            start = stream.peek(4)[:4]
-            known = encoding or _wide_encoding(start)
-            errors = "strict" if known else "surrogateescape"
-            file = io.TextIOWrapper(stream, known or "utf-8", errors)
-            stack.callback(file.detach)
-            while text := file.readline(_PIECE):
-                error = None
-                if not known and not text.isascii():
-                    # The first text beyond ASCII tells UTF-8 from Windows-1252.
-                    valid = not _UNDECODED.search(text)
-                    utf8 = (valid or start.startswith(codecs.BOM_UTF8)) if utf8 is None else utf8
-                    text, error = _repair(text, valid, utf8)
-                if "\0" in text:
-                    error = "the line holds a NUL byte, so this is not a text file"
-                yield Line(number, text, error)
-                number += text.endswith("\n")
-    except EOFError as error:
-        raise InputError(str(source), number, "the compressed file is cut off") from error
-    except (zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
-        cause = f"the compressed file is cut off or damaged ({error})"
-        raise InputError(str(source), number, cause) from error
-    except (UnicodeError, LookupError) as error:
-        raise InputError(str(source), number, f"cannot decode the text ({error})") from error
-    except OSError as error:
-        raise InputError(str(source), None, error.strerror or str(error)) from error
+        for line in islice(lines, 1000 * size):
+            seen.append(line)
+            sample += [] if line.is_blank else [line]
+            if len(sample) == size:
+                break
+    except InputError as error:  # The file breaks off, but its lines so far come first.
+        if not sample:
+            raise
+        lines = _raising(error)
+    return sample, chain(seen, lines)
 
 
-def _repair(text: str, valid: bool, utf8: bool) -> tuple[str, str | None]:
-    if valid:
-        return text, None
-    raw = text.encode(errors="surrogateescape")
-    if not utf8:
-        try:
-            return raw.decode("cp1252"), None
-        except UnicodeDecodeError:
-            pass
-    expected = "UTF-8, unlike the lines above" if utf8 else "UTF-8 or Windows-1252"
-    return raw.decode(errors="replace"), f"the line is not {expected}; set `encoding`"
+def _raising(error: InputError) -> Iterator[Line]:
+    yield from ()
+    raise error
 
 
-def _wide_encoding(start: bytes) -> str | None:
-    for bom, encoding in _BOMS.items():
-        if start.startswith(bom):
-            return encoding
-    return {(False, True): "utf-16-le", (True, False): "utf-16-be"}.get(
-        (start[:1] == b"\0", start[1:2] == b"\0")
+def read_pieces(
+    source: Source, encoding: str | None = None, among: Sequence[str] = ENCODINGS
+) -> Iterator[Line]:
+    """Lines, long ones in several pieces, in `encoding` or else in the likeliest `among`."""
+    with open_bytes(source) as stream:
+        yield from decode(str(source), stream, encoding, among)
+
+
+def decode(
+    file: str, stream: Any, encoding: str | None, among: Sequence[str] = ENCODINGS
+) -> Iterator[Line]:
+    number = 1
+    try:
+        encoding = encoding or _encoding(file, stream.peek(BUFFER), among)
+        text_file = io.TextIOWrapper(stream, encoding, "lt_plugin.mark")
+        while text := text_file.readline(1 << 16):
+            error = None
+            if UNDECODED in text:
+                error = f"the line is not {encoding.upper().replace('_', '-')}; set `encoding`"
+            elif "\0" in text:
+                error = "the line holds a NUL byte; if this is a text file, set `encoding`"
+            yield Line(number, text, error)
+            number += text.endswith("\n")
+    except (UnicodeError, LookupError) as problem:
+        raise InputError(file, number, f"cannot use this `encoding` ({problem})") from problem
+    except UNPACKING_ERRORS as problem:
+        raise unpacking_error(file, number, problem) from problem
+
+
+def _encoding(file: str, start: bytes, among: Sequence[str]) -> str:
+    if len(start) >= 4096:  # The file may go on, so end on a whole character.
+        ends = range((len(start) - 1) // 4 * 4, 0, -4)
+        start = start[: next((end for end in ends if start[end] & 0xC0 != 0x80), None)]
+    matches = charset_normalizer.from_bytes(
+        start, cp_isolation=[*among], preemptive_behaviour=False
     )
-
-
-def _open_bytes(source: Source, stack: ExitStack) -> Any:
-    stream: Any = sys.stdin.buffer
-    if source.path != "-":
-        stream = stack.enter_context(open(source.path, "rb"))  # noqa: SIM115
-    if stream.peek(4).startswith(b"PK\x03\x04"):
-        archive = stack.enter_context(zipfile.ZipFile(stream))
-        if "[Content_Types].xml" in archive.namelist() or "content.xml" in archive.namelist():
-            raise InputError(str(source), None, "this is a workbook; save the sheet as CSV")
-        stream = stack.enter_context(archive.open(only_member(source, archive)))
-    if stream.peek(2).startswith(b"\x1f\x8b"):
-        stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
-    return stream
+    # Good UTF-8 with a few symbols can rank below its own garbled reading, so it goes first.
+    fitting = [match.encoding for match in matches]
+    encoding = "utf_8" if "utf_8" in fitting or not fitting else fitting[0]
+    if encoding == "cp1252":
+        logger.warning("%s is read as Windows-1252. If it is not, set `encoding`", file)
+    return encoding

@@ -6,10 +6,18 @@ from functools import lru_cache
 from typing import Any, NamedTuple, Optional
 
 from allennlp.common import FromParams
+from allennlp.common.checks import ConfigurationError
 
 from lt_plugin.data.errors import InputError
 from lt_plugin.data.formats.lines import MAX_LINE_BYTES
 from lt_plugin.trees.brackets import MAX_DEPTH
+
+INPUT_FORMATS = ("text", "tokens", "trees", "table", "json", "ptb", "brackets")
+TEXT, TOKENS, TREE = "text", "tokens", "tree"
+
+
+class PlainText(dict):
+    """A sentence with no columns: its `TEXT`, and its `TOKENS` and `TREE` if the file has them."""
 
 
 class Row(NamedTuple):
@@ -29,6 +37,15 @@ class Row(NamedTuple):
             raise self.error(self.problem)
         return self.fields
 
+    def value(self, name: str) -> Any:
+        """The column that the user calls `name`, which may be a dotted path."""
+        if column_key(name) not in self.checked():
+            raise self.error(f"there is no column `{name}`; {self.listing()}")
+        return self.fields[column_key(name)]
+
+    def listing(self) -> str:
+        return f"the row has only {', '.join(filter(None, self.fields)) or 'nothing'}"
+
 
 @dataclass(frozen=True)
 class FileFormat(FromParams):
@@ -44,6 +61,9 @@ class FileFormat(FromParams):
         For text that is not UTF-8, UTF-16 or Windows-1252.
     max_line_bytes, max_tree_depth :
         A longer line or deeper tree is refused.
+    input_format :
+        `text` is a sentence a line, and `tokens` the same, already split by spaces. `trees` is
+        `ptb` (labelled brackets) or `brackets` (unlabelled). `table` and `json` have columns.
     """
 
     header: Optional[list[str]] = None
@@ -51,6 +71,11 @@ class FileFormat(FromParams):
     encoding: Optional[str] = None
     max_line_bytes: int = MAX_LINE_BYTES
     max_tree_depth: int = MAX_DEPTH
+    input_format: Optional[str] = None
+
+    def __post_init__(self) -> None:
+        if self.input_format not in (None, *INPUT_FORMATS):
+            raise ConfigurationError(f"input_format must be one of {', '.join(INPUT_FORMATS)}")
 
 
 @lru_cache(maxsize=1024)

@@ -1,85 +1,74 @@
 """The one row iterator, under every reader and command."""
 
+import os
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 
 from more_itertools import peekable
 
 from lt_plugin.data.errors import InputError
 from lt_plugin.data.formats.json_rows import json_lines, json_stream
-from lt_plugin.data.formats.lines import Line, read_pieces, whole_lines
-from lt_plugin.data.formats.row import FileFormat, Row
-from lt_plugin.data.formats.table_rows import DELIMITERS, header_names, table_rows
+from lt_plugin.data.formats.layout import IsHeader, Table, choose_layout, names_its_fields
+from lt_plugin.data.formats.lines import SAMPLE, Line, decode, look_ahead, whole_lines
+from lt_plugin.data.formats.parquet_rows import MAGIC, parquet_rows
+from lt_plugin.data.formats.row import TEXT, TOKENS, TREE, FileFormat, PlainText, Row
+from lt_plugin.data.formats.table_rows import table_rows
+from lt_plugin.data.formats.treebank_rows import treebank_rows
 from lt_plugin.data.sources.corpora import Source
+from lt_plugin.data.sources.unpacking import open_bytes
+from lt_plugin.trees.brackets import split_tokens
 
-TEXT = "text"
-"""The one field of `PlainText`."""
+__all__ = ["TEXT", "TOKENS", "TREE", "PlainText", "in_batches", "read_rows"]
 
-_TITLE_LINES = 20
-_JSON_OBJECT = re.compile(r"\s*\{\s*[\"'}]")
-_JSON_STREAM = re.compile(r"\s*(\[\s*(\{|\]|$)|\{\s*$)")
-_NO_HEADER = (
-    "found no JSON and no header that names the columns. Name the columns of a table without a "
-    "header in `header`, and say what unusual names mean in `columns`"
-)
-
-
-class PlainText(dict):
-    """The fields of a line that is neither JSON nor part of a table."""
+_JSON_STREAM = re.compile(r'\ufeff?\s*(\[\s*(\{\s*("|\}|$)|\]\s*$|$)|\{\s*$)')
 
 
 def read_rows(
     source: Source,
-    is_header: Callable[[Sequence[str]], bool],
+    is_header: IsHeader,
     settings: FileFormat = FileFormat(),  # noqa: B008 (it is frozen)
     plain_text: bool = False,
+    default_header: Sequence[str] = (),
 ) -> Iterator[Row]:
-    """Streams the rows of JSON Lines, a JSON array or a table, whichever the file turns out to be.
+    """Streams the rows of a file, in the layout that its first lines agree on.
 
     A row that cannot be read comes with its problem, so the caller decides whether to go on.
 
     # Parameters
 
     is_header :
-        Whether these `column_key`s are a table's header. Lines above the header are a title.
+        Whether these `column_key`s are a table's header.
     plain_text :
-        Whether a file that is none of those is a row a line. Otherwise it is refused.
+        Whether the file may hold sentences or trees alone, which come as `PlainText`.
+    default_header :
+        The columns of a tab-separated file that has no header, if the corpus has usual ones.
     """
     file = str(source)
-    pieces = peekable(read_pieces(source, settings.encoding))
-    blank = 0
-    while pieces[blank : blank + 1] and not pieces[blank].text.strip("\ufeff \t\n"):
-        blank += 1
-    if pieces[blank : blank + 1] and _JSON_STREAM.match(pieces[blank].text.lstrip("\ufeff")):
-        yield from json_stream(file, pieces, settings.max_line_bytes)
-        return
-
-    lines = whole_lines(pieces, settings.max_line_bytes)
-    above: list[Line] = []
-    for line in lines:
-        if not line.error and not line.text.strip():
-            continue
-        if _JSON_OBJECT.match(line.text):
-            yield from json_lines(file, chain(above, [line], lines))
+    with open_bytes(source) as stream:
+        if stream.peek().startswith(MAGIC):
+            yield from parquet_rows(file, stream)
             return
-        if settings.header:
-            yield from _headless_table(file, line, lines, settings)
+        arrived = SAMPLE if os.path.isfile(source.path) else stream.peek().count(b"\n") or SAMPLE
+        pieces = peekable(dropwhile(lambda p: p.is_blank, decode(file, stream, settings.encoding)))
+        if not pieces:
             return
-        for delimiter in DELIMITERS:
-            names = header_names(line.text, delimiter)
-            if len(names) > 1 and is_header(names):
-                yield from table_rows(file, lines, line, delimiter, settings)
-                return
-        above.append(line)
-        if len(above) > _TITLE_LINES:
-            break
-    if plain_text:
-        for line in chain(above, lines):
-            if line.error or line.text.strip():
-                yield Row(file, line.number, PlainText({TEXT: line.text.rstrip("\n")}), line.error)
-    elif above:
-        raise InputError(file, above[0].number, above[0].error or _NO_HEADER)
+        if settings.input_format in (None, "json") and _JSON_STREAM.match(pieces.peek().text):
+            yield from json_stream(file, pieces, settings.max_line_bytes)
+            return
+        # A pipe that starts with JSON or a header is judged by the lines that have arrived.
+        size = min(arrived, SAMPLE) if names_its_fields(pieces.peek(), is_header) else SAMPLE
+        sample, lines = look_ahead(whole_lines(pieces, settings.max_line_bytes), size)
+        layout = choose_layout(file, sample, is_header, settings, plain_text, default_header)
+        if isinstance(layout, Table):
+            body = dropwhile(lambda line: line.number < layout.header.number, lines)
+            yield from table_rows(file, body, layout.header, layout.delimiter, settings)
+        elif layout == "json":
+            yield from json_lines(file, lines)
+        elif layout in ("text", "tokens"):
+            yield from (_plain(file, line, layout) for line in lines if not line.is_blank)
+        else:
+            yield from treebank_rows(file, lines, settings)
 
 
 def in_batches(rows: Iterator[Row], size: int) -> Iterator[list[Row]]:
@@ -97,11 +86,8 @@ def in_batches(rows: Iterator[Row], size: int) -> Iterator[list[Row]]:
     yield batch
 
 
-def _headless_table(
-    file: str, first: Line, lines: Iterator[Line], settings: FileFormat
-) -> Iterator[Row]:
-    names = settings.header or []
-    exact = (d for d in DELIMITERS if first.text.count(d) == len(names) - 1)
-    delimiter = "\t" if "\t" in first.text else next(exact, max(DELIMITERS, key=first.text.count))
-    header = first._replace(text=delimiter.join(names))
-    return table_rows(file, chain([first], lines), header, delimiter, settings)
+def _plain(file: str, line: Line, format: str) -> Row:
+    fields = PlainText({TEXT: line.text.rstrip("\n")})
+    if format == "tokens":
+        fields[TOKENS] = split_tokens(line.text)
+    return Row(file, line.number, fields, line.error)

@@ -1,8 +1,10 @@
 """Rows from CSV and TSV files."""
 
 import csv
+import logging
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from more_itertools import duplicates_everseen, peekable
 
@@ -10,37 +12,51 @@ from lt_plugin.data.errors import InputError
 from lt_plugin.data.formats.lines import Line
 from lt_plugin.data.formats.row import FileFormat, Row, column_key
 
+logger = logging.getLogger(__name__)
+
 DELIMITERS = "\t,;|"
 _LOOKAHEAD = 1000
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*)"(?![^\t\n])')
 
 
 def header_names(text: str, delimiter: str) -> list[str]:
-    return [column_key(name) for name in text.split(delimiter)]
+    return [column_key(name) for name in split_cells(text, delimiter)]
+
+
+def split_cells(text: str, delimiter: str) -> list[str]:
+    """One line's cells, however it is quoted."""
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    text = text.replace("\0", "")
+    return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def count_cells(text: str, delimiter: str) -> int:
+    """The cells of a line, if quotes are text, and so is a mark that prose would put there."""
+    prose = "" if delimiter == "\t" else r"(?! )(?!(?<=\d,)\d{3}\b)"
+    return len(re.findall(re.escape(delimiter) + prose, text)) + 1
 
 
 def table_rows(
     file: str, lines: Iterable[Line], header: Line, delimiter: str, settings: FileFormat
 ) -> Iterator[Row]:
-    """The rows below `header`. A broken one does not take the next with it."""
+    """The rows of a table, less any copy of `header`. A broken one does not take the next along."""
     csv.field_size_limit(max(csv.field_size_limit(), settings.max_line_bytes))
-    cells_of_header = _cells(header.text, delimiter)
-    names = [column_key(name) for name in cells_of_header]
+    names = header_names(header.text, delimiter)
     if twice := next(duplicates_everseen(filter(None, names)), None):
         raise InputError(file, header.number, f"two columns are named `{twice}`; rename one")
     quoted = settings.quoted
     if quoted is None and (delimiter != "\t" or header.text.lstrip().startswith('"')):
         quoted = True
-    lines = peekable(lines)
+    lines, headers = peekable(lines), 0
     while lines:
         if quoted is None and '"' in lines.peek().text:
-            quoted = _tabs_are_quoted("".join(line.text for line in lines[:_LOOKAHEAD]))
+            quoted = _tabs_are_quoted([line.text for line in lines[:_LOOKAHEAD]], len(names))
         line = next(lines)
         try:
             if line.error:
                 raise csv.Error(line.error)
             if quoted and '"' in line.text:
-                cells = _quoted_record(line, lines, delimiter, len(names), settings.max_line_bytes)
+                cells = _quoted_record(line, lines, delimiter, len(names), settings)
             else:
                 cells = line.text.split(delimiter)
             cells = [cell.strip() for cell in cells]
@@ -51,18 +67,23 @@ def table_rows(
         except csv.Error as error:
             yield Row(file, line.number, {}, str(error))
             continue
-        repeats_header = cells[0] == cells_of_header[0] and cells == cells_of_header
-        if any(cells) and not repeats_header:
-            yield Row(file, line.number, dict(zip(names, cells, strict=False)))
+        fields = dict(zip(names, cells, strict=False))
+        # Below a lone column's header, the same word is a sentence.
+        may_be_header = line.number == header.number or len(names) > 1
+        if may_be_header and all(map(_is_name, cells, names)) and len(cells) >= len(names):
+            headers += 1
+        elif any(cells):
+            yield Row(file, line.number, fields)
+    if headers > 1:
+        logger.info("%s repeats its header %d times", file, headers - 1)
 
 
-def _cells(header: str, delimiter: str) -> list[str]:
-    cells = next(csv.reader([header], delimiter=delimiter, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
+def _is_name(cell: str, name: str) -> bool:
+    return len(cell) < len(name) + 20 and column_key(cell) == name
 
 
 def _quoted_record(
-    first: Line, lines: peekable, delimiter: str, width: int, max_bytes: int
+    first: Line, lines: peekable, delimiter: str, width: int, settings: FileFormat
 ) -> list[str]:
     """The cells of a record that may run over several lines. A broken one consumes only `first`."""
     taken: list[Line] = []
@@ -70,41 +91,44 @@ def _quoted_record(
     def texts(start: str) -> Iterator[str]:
         yield start
         size = 0
-        while lines and size < max_bytes and not lines.peek().error:
+        while lines and size < settings.max_line_bytes and not lines.peek().error:
             taken.append(next(lines))
             size += len(taken[-1].text)
             yield taken[-1].text
 
-    for start in _readings(first.text, delimiter):
-        try:
-            cells = next(
-                csv.reader(texts(start), delimiter=delimiter, skipinitialspace=True, strict=True)
+    cause = "a quoted cell is not closed properly; if quotes are text, set `quoted` to false"
+    # The second try is without spaces after closing quotes.
+    for start in (first.text, re.sub(f'(?<=[^"]") +(?=[{delimiter}]|$)', "", first.text)):
+        with suppress(csv.Error):
+            reader = csv.reader(
+                texts(start), delimiter=delimiter, skipinitialspace=True, strict=True
             )
-            if not taken or len(cells) == width:
+            cells = next(reader)
+            whole = [line.text for line in (first, *taken)]
+            if taken and not settings.quoted and _are_rows(whole, delimiter, width):
+                cause = f"a quote here runs to line {taken[-1].number}, over lines that could be "
+                cause += "rows of their own; set `quoted` to false if they are, or else to true"
+            elif not taken or len(cells) == width:
                 return cells
-        except csv.Error:
-            pass
         lines.prepend(*taken)
         taken.clear()
-    raise csv.Error(
-        "a quoted cell is not closed properly; if quotes are text, set `quoted` to false"
-    )
+    raise csv.Error(cause)
 
 
-def _readings(line: str, delimiter: str) -> Iterator[str]:
-    """The line as it is and, only if that fails, without spaces after its closing quotes."""
-    yield line
-    yield re.sub(f'(?<=[^"]") +(?=[{delimiter}]|$)', "", line)
+def _are_rows(texts: list[str], delimiter: str, width: int) -> bool:
+    return width > 1 and all(count_cells(t, delimiter) == width for t in texts if t.strip())
 
 
-def _tabs_are_quoted(sample: str) -> bool:
+def _tabs_are_quoted(texts: list[str], width: int) -> bool:
     """Whether a spreadsheet wrote these quotes. In the corpora's own TSV files they are text.
 
-    A spreadsheet wraps whole cells, doubles the quotes inside, and has a reason to do so.
+    A spreadsheet wraps whole cells and doubles the quotes inside. It wraps either all text, or
+    only the cells that need it.
     """
-    cells = _QUOTED_CELL.findall(sample)
-    if '"' in _QUOTED_CELL.sub("", sample):
+    sample = "".join(texts)
+    cells, rest = _QUOTED_CELL.findall(sample), _QUOTED_CELL.sub("", sample)
+    if '"' in rest:
         return False
-    if any("\t" in cell and "\n" in cell for cell in cells):
-        return False  # Two stray quotes, rows apart.
-    return all(re.search('[",;\t\n]', cell) for cell in cells)
+    if any("\n" in cell for cell in cells):
+        return not _are_rows(texts, "\t", width)  # Two stray quotes, rows apart, are text.
+    return not any(map(str.isalpha, rest)) or all(re.search('[",;\t]', cell) for cell in cells)

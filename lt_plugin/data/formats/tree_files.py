@@ -1,18 +1,35 @@
 """Files of trees: ours, other parsers', and corpora with parses."""
 
-import json
-import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from lt_plugin.data.formats.row import FileFormat, Row
-from lt_plugin.data.formats.rows import TEXT, PlainText
-from lt_plugin.data.readers.nli import PAIR, NliReader
+from more_itertools import peekable
+
+from lt_plugin.data.formats.columns import PAIR, Columns, says_unlabelled
+from lt_plugin.data.formats.lines import Line
+from lt_plugin.data.formats.output import json_line
+from lt_plugin.data.formats.row import TEXT, TREE, FileFormat, PlainText, Row
+from lt_plugin.data.formats.rows import read_rows
+from lt_plugin.data.formats.treebank_rows import treebank_rows
 from lt_plugin.data.sources.corpora import Source
 from lt_plugin.trees import Tree
-from lt_plugin.trees.brackets import is_ptb
+from lt_plugin.trees.brackets import is_ptb, read_lists
 
 FORMAT_VERSION = 1
+
+_COLUMNS = Columns()
+# Where a row has a sentence's tree, best first: a prediction, a binary parse, a labelled one.
+_TREE_KEYS = {
+    None: ("tree", "sentencetree", "sentencebinaryparse", "binaryparse", "parse", "source"),
+    **{
+        part: (
+            f"{part}tree",
+            *(n + kind for kind in ("binaryparse", "parse") for n in (part, other)),
+        )
+        for part, other in [("premise", "sentence1"), ("hypothesis", "sentence2")]
+    },
+}
 
 
 class TreeRecord(NamedTuple):
@@ -39,66 +56,69 @@ class TreeRecord(NamedTuple):
             fields["labelled"] = False
         if self.error:
             fields["error"] = self.error
-        return json.dumps(fields, ensure_ascii=False)
+        return json_line(fields)
 
 
 def read_trees(source: Source, settings: FileFormat | None = None) -> Iterator[TreeRecord]:
-    """The trees of any tree file, prediction file or NLI corpus. A bad one raises `InputError`."""
-    reader = NliReader(require_parses=True, file_format=settings)
-    rows = reader.rows(source, plain_text=True)
+    """The trees of a tree file, prediction file or parsed corpus. A bad one raises `InputError`."""
+    settings = settings or FileFormat()
+    rows: Any = peekable(read_rows(source, _has_trees, settings, True, ("answer", "tree")))
+    if rows and isinstance(first := rows.peek().checked(), PlainText) and TREE not in first:
+        # What could be prose, such as `(T Hello)`, is a tree here.
+        lines = (Line(row.line, row.fields[TEXT] + "\n", row.problem) for row in rows)
+        rows = treebank_rows(str(source), lines, settings)
     for row in rows:
-        fields = row.checked()
-        if isinstance(fields, PlainText):
-            yield TreeRecord(row, row.line, _bracketed(row, rows, reader.file_format))
-        elif fields.get("error"):
-            raise row.error(f"the row has no tree, because of this error: {fields['error']}")
-        elif "tree" in fields or "tokens" in fields:
-            yield _from_json(row, reader.file_format)
-        else:
-            labelled = not reader.is_marked_unlabelled(row)
-            for part in PAIR:
-                predicted = fields.get(f"{part}tree")
-                tree = (
-                    _tree(row, predicted, reader.file_format)
-                    if predicted
-                    else reader.sentence(row, part).tree
-                )
-                yield TreeRecord(row, reader.id(row), tree, part, labelled)
+        if row.checked().get("error"):
+            raise row.error(f"the row has no tree, because of this error: {row.fields['error']}")
+        is_pair = _COLUMNS.is_header(row.fields) or any(
+            k in row.fields for k in _TREE_KEYS["premise"]
+        )
+        for part in PAIR if is_pair and TREE not in row.fields else [None]:
+            yield _record(row, settings, part)
 
 
-def _from_json(row: Row, settings: FileFormat) -> TreeRecord:
+def _has_trees(keys: Container[str]) -> bool:
+    return _COLUMNS.is_header(keys) or any(k in keys for ks in _TREE_KEYS.values() for k in ks)
+
+
+def _record(row: Row, settings: FileFormat, part: str | None = None) -> TreeRecord:
     """A data frame gives its rows back with null for an absent field, and 1.0 for 1."""
-    fields = row.fields
+    fields = row.checked()
+    if isinstance(fields, PlainText):
+        return TreeRecord(row, row.line, fields[TREE])
     version = str(fields.get("version") or FORMAT_VERSION).removesuffix(".0")
     if not version.isdecimal():
         raise row.error(f"the version, {version}, is not a whole number")
     if int(version) > FORMAT_VERSION:
         raise row.error(f"version {version} is from a later lt_plugin")
-    if fields.get("tree") is None:
-        raise row.error("the row has no `tree`")
-    tree = _tree(row, fields["tree"], settings, fields.get("tokens"))
     labelled = str(fields.get("labelled")).casefold() not in ("false", "0", "0.0")
-    return TreeRecord(row, fields.get("id"), tree, fields.get("sentence"), labelled)
+    labelled &= not says_unlabelled(_COLUMNS.get("label", fields))
+    name = part or (fields["sentence"] if fields.get("sentence") in PAIR else None)
+    return TreeRecord(row, _COLUMNS.get("id", fields), _tree(row, part, settings), name, labelled)
 
 
-def _bracketed(first: Row, rows: Iterator[Row], settings: FileFormat) -> Tree:
-    """The tree that starts at `first`. A PTB tree goes on over indented lines."""
-    text = re.sub(r"^\d+\t", "", first.fields[TEXT])  # ListOps puts a label first.
-    depth = text.count("(") - text.count(")")
-    while depth > 0 and len(text) <= settings.max_line_bytes and (row := next(rows, None)):
-        more = row.checked()[TEXT]
-        if more.startswith("(") and text.strip() != "(":
-            break
-        text, depth = f"{text} {more}", depth + more.count("(") - more.count(")")
-    return _tree(first, text, settings)
-
-
-def _tree(row: Row, text: Any, settings: FileFormat, tokens: Any = None) -> Tree:
+def _tree(row: Row, part: str | None, settings: FileFormat) -> Tree:
+    """The best of the sentence's trees, with the labels of its labelled parse if it has one."""
+    values = [row.fields[key] for key in _TREE_KEYS[part] if row.fields.get(key)]
+    if not values:
+        raise row.error(f"the row has no parse of the {part}" if part else "the row has no `tree`")
+    tokens = row.fields.get(f"{part}tokens" if part else "tokens", row.fields.get("sentencetokens"))
     try:
-        if not isinstance(text, str):
-            raise ValueError("the tree is not text")
-        read = Tree.from_ptb if is_ptb(text) else Tree.from_brackets
-        tree = read(text, settings.max_tree_depth)
-        return tree.with_tokens(list(map(str, tokens))) if isinstance(tokens, list) else tree
+        tree = _read(values[0], settings)
+        tree = tree.with_tokens(list(map(str, tokens))) if isinstance(tokens, list) else tree
     except ValueError as error:
-        raise row.error(str(error)) from error
+        raise row.error(f"bad parse of the {part}: {error}" if part else str(error)) from error
+    if len(values) > 1 and not row.fields.get(_TREE_KEYS[part][0]):
+        with suppress(ValueError):  # The scores say how many gold trees have labels.
+            labelled = _read(values[-1], settings)
+            if len(labelled) == len(tree):
+                return Tree(tree.tokens, tree.spans, labelled.annotation)
+    return tree
+
+
+def _read(value: Any, settings: FileFormat) -> Tree:
+    if isinstance(value, list):
+        return Tree(*read_lists(value, settings.max_tree_depth))
+    if not isinstance(value, str):
+        raise ValueError("the tree is neither text nor nested lists")
+    return (Tree.from_ptb if is_ptb(value) else Tree.from_brackets)(value, settings.max_tree_depth)

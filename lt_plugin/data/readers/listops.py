@@ -28,7 +28,8 @@ class ListOpsReader(RowReader):
         return self.instance(self.example(Row("text_to_instance", 1, {"sentence": sentence})))
 
     def rows(self, source: Source) -> Iterator[Row]:
-        for row in read_rows(source, {"sentence", "label"}.issubset, self.file_format, True):
+        header = ("label", "sentence")
+        for row in read_rows(source, set(header).issubset, self.file_format, True, header):
             if isinstance(row.fields, PlainText):
                 row = row._replace(fields=_split_label(row.fields[TEXT]))
             yield row

@@ -1,0 +1,140 @@
+"""A file's layout, decided once from a sample of its lines.
+
+A sample that fits two layouts, or none, is refused with the setting that would settle it.
+"""
+
+import logging
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from lt_plugin.data.errors import InputError
+from lt_plugin.data.formats.lines import UNDECODED, Line
+from lt_plugin.data.formats.row import FileFormat
+from lt_plugin.data.formats.table_rows import DELIMITERS, count_cells, header_names, split_cells
+from lt_plugin.data.formats.treebank_rows import fits_treebank, starts_tree
+
+logger = logging.getLogger(__name__)
+
+IsHeader = Callable[[Sequence[str]], bool]
+
+_TITLE_LINES = 20
+_JSON_OBJECT = re.compile(r"""\ufeff?\s*\{\s*(\}\s*$|("[^"]*"|'[^']*')\s*:)""")
+_NO_HEADER = (
+    "no header names the columns. Name the columns of a table without a header in `header`, "
+    "and say what unusual names mean in `columns`"
+)
+
+
+class Table(NamedTuple):
+    """The rows start at the number of `header`, which is not in the file if a setting gave it."""
+
+    header: Line
+    delimiter: str
+
+
+def choose_layout(
+    file: str,
+    sample: Sequence[Line],
+    is_header: IsHeader,
+    settings: FileFormat,
+    plain_text: bool,
+    default_header: Sequence[str],
+) -> Table | str:
+    """A `Table`, or else an `input_format`. The sample has no blank lines."""
+    given = settings.input_format
+    garbled = [line for line in sample if UNDECODED in line.text]
+    if 2 * len(garbled) > sum(not line.text.isascii() for line in sample):
+        raise InputError(file, garbled[0].number, str(garbled[0].error))
+    if given not in (None, "table"):
+        if given != "json" and not plain_text:
+            raise InputError(file, None, f"columns are needed here, and input_format is {given}")
+        return given
+    lines = [line for line in sample if not line.error] or sample
+    objects = [] if given else [line for line in lines if _JSON_OBJECT.match(line.text)]
+    if 2 * len(objects) > len(lines):
+        return "json"
+    if table := _table(file, lines, is_header, settings.header, default_header, plain_text):
+        return table
+    if given or not plain_text:
+        if objects:
+            return "json"
+        found = "found no JSON, and " * (not given)
+        raise InputError(file, lines[0].number, lines[0].error or found + _NO_HEADER)
+    trees = [line for line in lines if starts_tree(line.text)]
+    if trees and (2 * len(trees) > len(lines) or all(fits_treebank(t.text) for t in lines)):
+        return "trees"
+    if odd := objects or trees:
+        cause = f"this line is {'JSON' if objects else 'a tree'}, but most lines near it are not"
+        raise InputError(file, odd[0].number, f"{cause}; set --input-format")
+    if any(_is_delimited(lines, delimiter) for delimiter in DELIMITERS):
+        cause = f"this looks like a table, but {_NO_HEADER}. For prose, set --input-format text"
+        raise InputError(file, lines[0].number, cause)
+    return "text"
+
+
+def names_its_fields(line: Line, is_header: IsHeader) -> bool:
+    return bool(_JSON_OBJECT.match(line.text) or _as_header(line, is_header, True))
+
+
+def _table(
+    file: str,
+    lines: Sequence[Line],
+    is_header: IsHeader,
+    header: Sequence[str] | None,
+    default_header: Sequence[str],
+    may_be_prose: bool,
+) -> Table | None:
+    """The table that the file's own header starts, or else the one that a given header names."""
+    for place, line in enumerate(lines[: 1 if header else _TITLE_LINES + 1]):
+        if table := _as_header(line, is_header, may_be_prose):
+            _account_for_titles(file, lines[:place], table, is_header)
+            return table
+    if names := header or default_header:
+        for delimiter in DELIMITERS if header else "\t":
+            fitting = [len(split_cells(line.text, delimiter)) == len(names) for line in lines]
+            is_table = _is_delimited(lines, delimiter) or (header and not may_be_prose)
+            if (is_table and 2 * sum(fitting) > len(lines)) or "\t" in lines[0].text.strip():
+                return Table(Line(0, delimiter.join(names)), delimiter)
+    if header and not may_be_prose:
+        cause = f"`header` names {len(header)} columns, and most rows have another number"
+        raise InputError(file, lines[0].number, cause)
+    if is_header(header_names(lines[0].text, "\t")) and re.fullmatch(r'"?\w+"?\s*', lines[0].text):
+        advice = "If it is a sentence, set --input-format text"
+        logger.warning("%s: line %d names the one column. %s", file, lines[0].number, advice)
+        return Table(lines[0], "\t")
+    return None
+
+
+def _as_header(line: Line, is_header: IsHeader, may_be_prose: bool) -> Table | None:
+    for delimiter in DELIMITERS:
+        names = header_names(line.text, delimiter)
+        if len(names) > 1 and is_header(names):
+            spaced = count_cells(line.text, delimiter) < len(names)
+            wordy = any(len(cell.split()) > 2 for cell in split_cells(line.text, delimiter))
+            if not (may_be_prose and spaced and (wordy or re.search(r"[.!?]\s*$", line.text))):
+                return Table(line, delimiter)
+    return None
+
+
+def _account_for_titles(
+    file: str, titles: Sequence[Line], table: Table, is_header: IsHeader
+) -> None:
+    """Counts the lines above a header. One that fills the header's main columns is no title."""
+    header, delimiter = table
+    names = header_names(header.text, delimiter)
+    for line in titles:
+        cells = split_cells(line.text, delimiter)
+        filled = [name for name, cell in zip(names, cells, strict=False) if cell.strip()]
+        is_prose = count_cells(line.text, delimiter) == 1 < count_cells(header.text, delimiter)
+        if len(filled) > 1 and is_header(filled) and not is_prose:
+            cause = f"this looks like a row, but the header is below it, on line {header.number}"
+            raise InputError(file, line.number, f"{cause}; move that up, or set `header`")
+    if titles:
+        message = "%s: the header is on line %d; title lines left out: %d"
+        logger.warning(message, file, header.number, len(titles))
+
+
+def _is_delimited(lines: Sequence[Line], delimiter: str) -> bool:
+    """Whether most lines have several cells. A space after a comma makes it prose."""
+    return 2 * sum(count_cells(line.text.strip(), delimiter) > 1 for line in lines) > len(lines)

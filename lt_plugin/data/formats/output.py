@@ -1,0 +1,42 @@
+"""Output that stays well-formed, whatever the user's text holds."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from lt_plugin.trees.drawing import printable
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+# JSON allows these as they are, but terminals obey them and some readers end a line at them.
+_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
+
+
+def json_line(value: Any, ascii: bool = False) -> str:
+    """One line of valid JSON. NaN becomes null, and half of a surrogate pair U+FFFD.
+
+    >>> json_line({"id": float("nan"), "text": "café"})
+    '{"id": null, "text": "café"}'
+    """
+    text = json.dumps(_valid(value), ensure_ascii=ascii, allow_nan=False, default=str)
+    return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def terminal_safe(text: str, keep: str = "\n\t") -> str:
+    r"""The text with its control characters, but those in `keep`, shown as escapes.
+
+    >>> print(terminal_safe("a\x1b[2Jb"))
+    a\x1b[2Jb
+    """
+    return printable(text, keep)
+
+
+def _valid(value: Any) -> Any:
+    if isinstance(value, str):
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {_valid(key): _valid(item) for key, item in value.items()}
+    return list(map(_valid, value)) if isinstance(value, (list, tuple)) else value
