@@ -4,8 +4,10 @@ import contextlib
 import io
 import json
 import logging
+import multiprocessing
 import os
 import random
+import signal
 import sys
 from functools import cache
 from pathlib import Path
@@ -143,6 +145,27 @@ def lt_plugin(*args, data=None, stdin=b""):
         except SystemExit as exit:
             return Done(exit.code, out.getvalue())
     return Done(0, out.getvalue())
+
+
+@contextlib.contextmanager
+def forked_lt_plugin(*args, data, log):
+    """The command as a process of its own, which writes to `log` and is ended with the block."""
+
+    def run():
+        sys.stdout = sys.stderr = open(log, "w", buffering=1)  # noqa: SIM115
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # As in a terminal.
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        sys.argv, os.environ["LT_DATA"] = ["lt-plugin", *map(str, args)], str(data)
+        script.main()
+
+    log.touch()
+    process = multiprocessing.get_context("fork").Process(target=run)
+    process.start()
+    try:
+        yield process
+    finally:
+        process.terminate()
+        process.join()
 
 
 def predict(archive, folder, rows, *options):

@@ -1,12 +1,14 @@
 import json
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import torch
 
-from tests.runs import config, lt_plugin, metrics, read_jsonl
+from tests.runs import config, forked_lt_plugin, lt_plugin, metrics, read_jsonl
 
 
 def test_two_gloo_processes(tmp_path, toy_data):
@@ -41,6 +43,7 @@ def test_two_gloo_processes(tmp_path, toy_data):
         timeout=600,
     )
     assert done.returncode == 0, done.stderr[-3000:]
+    assert "INFO" not in done.stdout + done.stderr and done.stderr.count("Epoch 2 of 2") == 1
 
     first, second = (read_jsonl((run / f"rank_{rank}.jsonl").read_text()) for rank in (0, 1))
     for epoch in (0, 1):
@@ -55,3 +58,45 @@ def test_two_gloo_processes(tmp_path, toy_data):
     single = json.loads(scores.read_text())
     for name in ("accuracy", "f1_left", "f1_right", "f1_gold", "depth"):
         assert metrics(run)[f"best_validation_{name}"] == pytest.approx(single[name], abs=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_two_nodes_on_loopback(tmp_path, toy_data, monkeypatch):
+    """Two commands, each with its own folder and one process."""
+    (loopback,) = (name for _, name in socket.if_nameindex() if name in ("lo", "lo0"))
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", loopback)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+    nodes = {"cuda_devices": [-1], "num_nodes": 2, "primary_address": "127.0.0.1"}
+    settings = config("distributed")
+    settings["distributed"] |= nodes | {"primary_port": port}
+    settings["trainer"]["callbacks"].append("recorder")
+    (tmp_path / "config.json").write_text(json.dumps(settings))
+
+    def node(rank):
+        command = [
+            "train",
+            tmp_path / "config.json",
+            "-s",
+            tmp_path / f"{rank}",
+            "--node-rank",
+            rank,
+        ]
+        packages = ["--include-package=lt_plugin", "--include-package=tests.training.recorder"]
+        return forked_lt_plugin(*command, *packages, data=toy_data, log=tmp_path / f"{rank}.log")
+
+    with node(0) as first, node(1) as second:
+        first.join(300)
+        second.join(60)
+    assert [first.exitcode, second.exitcode] == [0, 0], (tmp_path / "1.log").read_text()[-3000:]
+
+    folders = tmp_path / "0", tmp_path / "1"
+    steps = [s for f in folders for s in read_jsonl((f / f"rank_{f.name}.jsonl").read_text())]
+    assert sorted(line for step in steps for line in step["lines"]) == sorted([*range(1, 76)] * 2)
+    assert len({step["seed"] for step in steps}) == len(steps)  # Dropout differs between nodes.
+    # Each node has all that it needs to recover: one checkpoint, and the best weights.
+    files = [sorted(path.name for path in folder.glob("*.th")) for folder in folders]
+    assert files[0] == files[1] and len(files[0]) == 4
+    torch.testing.assert_close(*(torch.load(f / "best.th") for f in folders), rtol=0, atol=0)
+    assert metrics(folders[0])["best_validation_rows"] == 20
+    assert all((folder / "model.tar.gz").exists() for folder in folders)
