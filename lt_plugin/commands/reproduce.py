@@ -1,6 +1,7 @@
 """`lt-plugin reproduce`"""
 
 import argparse
+import logging
 import re
 import sys
 from pathlib import Path
@@ -8,7 +9,11 @@ from pathlib import Path
 from allennlp.commands import Subcommand
 
 from lt_plugin.commands.command import Command, positive
+from lt_plugin.data.formats.output import terminal_safe
 from lt_plugin.study import grid
+from lt_plugin.training.devices import training_device
+
+logger = logging.getLogger(__name__)
 
 
 @Subcommand.register("reproduce")
@@ -21,11 +26,27 @@ class Reproduce(Command):
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         add = parser.add_argument
         add("-s", "--serialization-dir", required=True, type=Path, help="for the runs and report")
-        add("--models", nargs="+", default=["cky", "bssr"], help="any X with an X_snli.jsonnet")
-        add("--corpora", nargs="+", default=["snli", "multinli"], help="of lib/corpora.libsonnet")
+        add(
+            "--models",
+            nargs="+",
+            default=["cky", "bssr"],
+            help="any X with an X_snli.jsonnet, a registered encoder, a config file of yours, or "
+            "NAME={type: ...}",
+        )
+        add(
+            "--corpora",
+            "--tasks",
+            nargs="+",
+            help="snli and multinli by default; also listops, logic, a folder in LT_DATA, a task "
+            "file of yours, or NAME={train: ..., dev: ...}",
+        )
         add("--seeds", nargs="+", type=int, default=[1, 2, 3, 4, 5], help="the seeds themselves")
         add("-o", "--overrides", default="", help="changes to every config, as for train")
-        add("--jobs", type=positive, help="runs at a time; by default one a GPU, or one a core")
+        add(
+            "--jobs",
+            type=positive,
+            help="runs at a time; by default up to four a GPU, or one a core",
+        )
         add("--cuda-devices", nargs="+", type=int, help="GPUs to use, or -1; by default all")
         add(
             "--shard",
@@ -48,15 +69,19 @@ class Reproduce(Command):
             for run in ours:
                 print(f"{run.name}\t{run.status()}")
             return 0
-        if not args.report_only:
-            pending = sum(run.status() != "finished" for run in ours)
-            environments = grid.worker_environments(pending, args.jobs, args.cuda_devices)
-            grid.run_all(ours, environments, args.force)
+        pending = [run for run in ours if grid.needs_work(run, args.force)]
+        if pending and not args.report_only:
+            on_cpu = all(training_device(run.config) < 0 for run in pending)
+            devices = args.cuda_devices or ([-1] if on_cpu else None)
+            environments = grid.worker_environments(len(pending), args.jobs, devices)
+            grid.run_all(pending, environments, args.force, args.include_package)
         print(write_report(folder, runs, args.sentences))
-        unfinished = [run for run in ours if run.status() != "finished"]
-        for run in unfinished:
-            print(f"{run.name}: {run.problem() or run.status()}", file=sys.stderr)
-        return int(bool(unfinished))
+        accepted = ("finished", "outdated") if args.report_only else ("finished",)
+        lacking = [run for run in ours if run.status() not in accepted]
+        for run in lacking:
+            print(terminal_safe(f"{run.name}: {run.problem() or run.status()}"), file=sys.stderr)
+        logger.info("The report, with figures and trees, is %s", folder / "report.html")
+        return int(bool(lacking))
 
 
 def _shard(text: str) -> slice:

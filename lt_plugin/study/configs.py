@@ -1,12 +1,42 @@
-"""Finding the experiment configs, in a checkout or an installed package."""
+"""From the models and tasks that a user names to experiment configs."""
 
 import json
+import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import _jsonnet
 from allennlp.common.checks import ConfigurationError
-from allennlp.common.params import parse_overrides, with_overrides
+from allennlp.common.params import _environment_variables, parse_overrides, with_overrides
+from allennlp.modules import Seq2VecEncoder
+
+from lt_plugin.data.sources.corpora import find
+from lt_plugin.study.run import EVERY_SETTING
+
+PAPER_CORPORA = ("snli", "multinli")
+_STUDY = "(import 'lib/study.libsonnet')"
+
+
+class Experiment(NamedTuple):
+    """A model on a task. `asked` names the settings that come from the user."""
+
+    model: str
+    corpus: str
+    config: dict[str, Any]
+    asked: tuple[str, ...]
+
+    def seeded(self, seed: int) -> dict[str, Any]:
+        return self.config | {"random_seed": seed, "numpy_seed": seed, "pytorch_seed": seed}
+
+
+class _Part(NamedTuple):
+    """A model or a task, with the Jsonnet expression for it."""
+
+    name: str
+    code: str
+    shipped: bool = False
 
 
 def config_folder() -> Path:
@@ -23,21 +53,115 @@ def corpus_names() -> list[str]:
     return _evaluate("std.objectFields(import 'lib/corpora.libsonnet')")
 
 
+def task_names() -> list[str]:
+    """The files of `lib/` that make a whole config from an encoder, but for NLI's own."""
+    stems = {path.stem for path in config_folder().glob("lib/*.libsonnet")} - {"nli", "training"}
+    tests = ", ".join(f"'{stem}': std.isFunction(import 'lib/{stem}.libsonnet')" for stem in stems)
+    return [stem for stem, is_function in _evaluate(f"{{ {tests} }}").items() if is_function]
+
+
 def experiment(model: str, corpus: str, seed: int, overrides: str = "") -> dict[str, Any]:
-    """`{model}_{corpus}.jsonnet`, or if there is none the model's SNLI config on that corpus."""
-    for kind, name, names in (("model", model, model_names()), ("corpus", corpus, corpus_names())):
-        if name not in names:
-            raise ConfigurationError(f"unknown {kind} {name!r}; choose from {', '.join(names)}")
-    if (config_folder() / f"{model}_{corpus}.jsonnet").exists():
-        config = _evaluate(f"import '{model}_{corpus}.jsonnet'")
-    else:
-        config = _evaluate(f"(import '{model}_snli.jsonnet') {{ corpus:: '{corpus}' }}")
+    """The config of one run."""
+    return experiments([model], [corpus], overrides)[0].seeded(seed)
+
+
+def experiments(
+    models: Sequence[str], corpora: Sequence[str] | None, overrides: str = ""
+) -> list[Experiment]:
+    """Each model on each task.
+
+    Without `corpora`, a user's whole config keeps its own data, and other models get the paper's.
+    """
+    parts = [_model(text) for text in dict.fromkeys(models)]
+    whole = [
+        part
+        for part in parts
+        if corpora is None and not part.shipped and _evaluate(f"{_STUDY}.is_config({part.code})")
+    ]
+    tasks = [_task(text) for text in dict.fromkeys(corpora or PAPER_CORPORA)]
+    found = [_compose(part, None, overrides) for part in whole] + [
+        _compose(part, task, overrides) for task in tasks for part in parts if part not in whole
+    ]
+    names = [f"{each.model}_{each.corpus}" for each in found]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ConfigurationError(
+            f"two experiments would share the folder {twice[0]}; rename one with NAME=FILE"
+        )
+    return found
+
+
+def _model(text: str) -> _Part:
+    if text in model_names():
+        return _Part(text, f"(import '{text}_snli.jsonnet')", shipped=True)
+    if part := _own(text):
+        return part
+    if text in Seq2VecEncoder.list_available():
+        return _Part(text, json.dumps({"type": text}))
+    raise ConfigurationError(
+        f"unknown model {text!r}; give a file, NAME={{type: ...}}, a registered encoder (yours "
+        f"need --include-package), or one of {', '.join(model_names())}"
+    )
+
+
+def _task(text: str) -> _Part:
+    if text in corpus_names():
+        return _Part(text, json.dumps(text), shipped=True)
+    if text in task_names():
+        return _Part(text, f"(import 'lib/{text}.libsonnet')", shipped=True)
+    if part := _own(text):
+        return part
+    splits = {split: f"{text}/{split}" for split in ("train", "dev", "test")}
+    found = {split: name for split, name in splits.items() if find(name)}
+    if {"train", "dev"} <= found.keys():
+        return _Part(_file_safe(text), json.dumps(found))
+    raise ConfigurationError(
+        f"unknown corpus {text!r}; give a file, NAME={{train: ..., dev: ...}}, a folder in LT_DATA "
+        f"with train and dev files, or one of {', '.join(corpus_names() + task_names())}"
+    )
+
+
+def _own(text: str) -> _Part | None:
+    """`FILE`, `NAME=FILE` or `NAME=JSONNET`."""
+    named = re.fullmatch(r"(\w[\w.-]*)=(.+)", text, re.DOTALL)
+    value = named[2] if named else text
+    if os.path.isfile(value):
+        name = named[1] if named else _file_safe(Path(value).stem)
+        return _Part(name, f"(import {json.dumps(os.path.abspath(value))})")
+    if named and re.fullmatch(r"\S+\.(json|jsonnet|libsonnet)", value):
+        raise ConfigurationError(f"{value}: no such file")
+    return _Part(named[1], f"({value})") if named else None
+
+
+def _compose(model: _Part, task: _Part | None, overrides: str) -> Experiment:
+    shipped = model.shipped and task is not None and task.shipped
+    what = f"{model.name} on {task.name}" if task else model.name
+    code = f"{_STUDY}.experiment({model.code}, {task.code})" if task else model.code
+    if shipped and task and (config_folder() / f"{model.name}_{task.name}.jsonnet").exists():
+        code = f"import '{model.name}_{task.name}.jsonnet'"
+    config = _evaluate(code, what)
     try:
-        config = with_overrides(config, parse_overrides(overrides))
+        changes = parse_overrides(overrides)
+        config = with_overrides(config, changes)
     except (RuntimeError, ValueError) as error:
         raise ConfigurationError(f"bad --overrides: {error}") from error
-    return config | {"random_seed": seed, "numpy_seed": seed, "pytorch_seed": seed}
+    dev = config.get("validation_data_path")
+    if not dev:
+        raise ConfigurationError(f"{what} has no validation_data_path, so it would have no score")
+    path = Path(str(dev[0] if isinstance(dev, list) else dev))
+    corpus = task.name if task else _file_safe(f"{path.parent.name}_{path.name.partition('.')[0]}")
+    return Experiment(model.name, corpus, config, tuple(changes) if shipped else EVERY_SETTING)
 
 
-def _evaluate(snippet: str) -> Any:
-    return json.loads(_jsonnet.evaluate_snippet(str(config_folder() / "snippet"), snippet))
+def _file_safe(name: str) -> str:
+    return re.sub(r"[^\w-]+", "_", name).strip("_")
+
+
+def _evaluate(snippet: str, what: str = "--models or --corpora") -> Any:
+    """A user's file may import the shipped ones, as in `import 'lib/nli.libsonnet'`."""
+    try:
+        text = _jsonnet.evaluate_snippet(
+            "arguments", snippet, jpathdir=str(config_folder()), ext_vars=_environment_variables()
+        )
+    except RuntimeError as error:
+        raise ConfigurationError(f"bad config for {what}: {str(error).strip()}") from error
+    return json.loads(text)

@@ -3,110 +3,113 @@
 import logging
 import os
 import shutil
-import subprocess
-import sys
+import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import product
 from pathlib import Path
-from queue import SimpleQueue
 
 import torch
 from allennlp.common.checks import ConfigurationError
-from filelock import FileLock
 
-from lt_plugin.data.sources.corpora import locate
-from lt_plugin.study.configs import experiment
-from lt_plugin.study.run import Run, write_json
+from lt_plugin.study.configs import experiments
+from lt_plugin.study.job import Job
+from lt_plugin.study.run import Run
+from lt_plugin.training.devices import check_device
 
 logger = logging.getLogger(__name__)
+
+# One of these small models leaves most of a GPU idle.
+RUNS_PER_GPU = 4
+GPU_BYTES_PER_RUN = 4 << 30
+_POLL_SECONDS = 0.2
 
 
 def plan(
     folder: Path,
     models: Sequence[str],
-    corpora: Sequence[str],
+    corpora: Sequence[str] | None,
     seeds: Sequence[int],
     overrides: str,
 ) -> list[Run]:
     """The runs, seed by seed, so that a study that is cut short has some of everything."""
+    found = experiments(models, corpora, overrides)
     return [
-        Run(model, corpus, seed, experiment(model, corpus, seed, overrides), folder)
-        for seed, corpus, model in dict.fromkeys(product(seeds, corpora, models))
+        Run(each.model, each.corpus, seed, each.seeded(seed), folder, each.asked)
+        for seed in dict.fromkeys(seeds)
+        for each in found
     ]
 
 
 def worker_environments(
     runs: int, jobs: int | None, cuda_devices: Sequence[int] | None
 ) -> list[dict[str, str]]:
-    """The variables for each parallel process: by default one a GPU, or else one a core."""
+    """The variables for each parallel process.
+
+    By default there is one for each core, or with GPUs as many of those as the GPUs have room for.
+    """
     cores = (
         len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     )
-    devices = list(range(torch.cuda.device_count()) if cuda_devices is None else cuda_devices)
+    wanted = range(torch.cuda.device_count()) if cuda_devices is None else cuda_devices
+    devices = [device for device in wanted if device >= 0]
     if missing := [device for device in devices if device >= torch.cuda.device_count()]:
         raise ConfigurationError(f"there is no GPU {missing[0]}")
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    gpus = [visible.split(",")[d] if visible else str(d) for d in devices if d >= 0]
-    jobs = max(1, min(runs, jobs or len(gpus) or cores))
+    places = [""] * cores
+    if devices:
+        check_device(devices[0], "--cuda-devices -1")
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+        places = [
+            visible.split(",")[device] if visible else str(device)
+            for turn in range(RUNS_PER_GPU)
+            for device in devices
+            if turn < _room(device)
+        ]
+    jobs = max(1, min(runs, jobs or min(len(places), max(cores, len(devices)))))
     threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, cores // jobs))
     return [
-        {"OMP_NUM_THREADS": threads, "CUDA_VISIBLE_DEVICES": gpus[job % len(gpus)] if gpus else ""}
+        {"OMP_NUM_THREADS": threads, "CUDA_VISIBLE_DEVICES": places[job % len(places)]}
         for job in range(jobs)
     ]
 
 
-def run_all(runs: Sequence[Run], environments: Sequence[dict[str, str]], force: bool) -> None:
-    """Carries out the runs that are not finished. One that fails does not stop the others."""
-    free: SimpleQueue[dict[str, str]] = SimpleQueue()
-    for environment in environments:
-        free.put(environment)
-    processes: list[subprocess.Popen] = []
-
-    def carry_out(run: Run) -> None:
-        environment = free.get()
-        try:
-            run.folder.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(f"{run.folder}.lock"):
-                _carry_out(run, environment, force, processes)
-        finally:
-            free.put(environment)
-        logger.info("%s: %s", run.name, run.status())
-
-    pool = ThreadPoolExecutor(len(environments))
-    try:
-        list(pool.map(carry_out, runs))
-    finally:  # After an interrupt, no run may go on unseen.
-        pool.shutdown(wait=False, cancel_futures=True)
-        for process in processes:
-            process.kill()
+def _room(device: int) -> int:
+    return max(1, torch.cuda.get_device_properties(device).total_memory // GPU_BYTES_PER_RUN)
 
 
-def _carry_out(
-    run: Run, environment: dict[str, str], force: bool, processes: list[subprocess.Popen]
+def needs_work(run: Run, force: bool) -> bool:
+    if force and run.changed_settings():
+        return True
+    return run.status() not in ("finished", "outdated", "changed")
+
+
+def run_all(
+    runs: Sequence[Run],
+    environments: Sequence[dict[str, str]],
+    force: bool,
+    packages: Sequence[str] = (),
 ) -> None:
-    if force and run.status() == "changed":
-        shutil.rmtree(run.folder)
-    if run.status() in ("finished", "changed"):
-        return
-    run.folder.mkdir(exist_ok=True)
-    error, log = run.folder / "error.txt", run.folder / "log.txt"
-    error.unlink(missing_ok=True)
+    """Carries out the runs that need it. One that fails does not stop the others.
+
+    Runs that another process has are left till last, and then waited for. `packages` are the
+    user's, for the workers to import.
+    """
+    waiting = [Job(run) for run in runs if needs_work(run, force)]
+    free = list(environments)
+    active: dict[Job, dict[str, str]] = {}
     try:
-        for name in run.data_names():
-            locate(name)  # Downloads it, so that the settings have its digest.
-    except ConfigurationError as problem:
-        error.write_text(f"{problem}\n", encoding="utf-8")
-        return
-    write_json(run.folder / "settings.json", run.settings())
-    logger.info("%s: running, see %s", run.name, log)
-    command = [sys.executable, "-m", "lt_plugin.study.worker", str(run.folder)]
-    with open(log, "ab") as output:
-        process = subprocess.Popen(
-            command, env=os.environ | environment, stdout=output, stderr=output
-        )
-    processes.append(process)
-    if status := process.wait():
-        last = log.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
-        cause = last if status > 0 else f"killed by signal {-status}"
-        error.write_text(f"{cause} (see {run.name}/log.txt)\n", encoding="utf-8")
+        while waiting or active:
+            for job in [job for job in active if job.has_ended()]:
+                job.close()
+                free.append(active.pop(job))
+                logger.info("%s: %s", job.run.name, job.run.status())
+            for job in list(waiting):
+                if free and job.claim():
+                    waiting.remove(job)
+                    active[job] = free.pop(0)
+                    if force and job.run.changed_settings():
+                        shutil.rmtree(job.run.folder)
+                    if needs_work(job.run, force):  # The other process may have done it.
+                        job.start(active[job], packages)
+            time.sleep(_POLL_SECONDS)
+    finally:  # After an interrupt, no run may go on unseen.
+        for job in active:
+            job.close()

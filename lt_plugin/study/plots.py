@@ -7,18 +7,23 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from lt_plugin.study.scores import in_percent
+
 
 def figures(corpus: dict[str, Any]) -> dict[str, str | None]:
     """Data URLs by caption, or `None` where no run has finished."""
     models = {name: group for name, group in corpus["models"].items() if group["seeds"]}
+    found: dict[str, str | None] = {}
+    metrics = dict.fromkeys(group["metric"][1:] for group in (models or corpus["models"]).values())
+    for metric in metrics:
+        scored = {name: group for name, group in models.items() if group["metric"][1:] == metric}
+        label = f"dev {metric} (%)" if in_percent(metric) else f"dev {metric}"
+        curves = f"Learning curves: {metric}" if len(metrics) > 1 else "Learning curves"
+        found[curves] = _url(_curves(scored, label)) if scored else None
+        found[f"{metric.capitalize()} over seeds"] = _url(_seeds(scored, label)) if scored else None
     agreement = corpus["agreement"]
-    return {
-        "Learning curves": _url(_curves(models)) if models else None,
-        "Accuracy over seeds": _url(_seeds(models)) if models else None,
-        "F1 between runs": _url(_heat_map(agreement["runs"], agreement["f1"]))
-        if agreement
-        else None,
-    }
+    heat_map = _url(_heat_map(agreement["runs"], agreement["f1"])) if agreement else None
+    return found | {"F1 between runs": heat_map}
 
 
 def _axes(**labels: str) -> Any:
@@ -28,8 +33,8 @@ def _axes(**labels: str) -> Any:
     return axes
 
 
-def _curves(models: dict[str, Any]) -> Any:
-    axes = _axes(xlabel="epoch", ylabel="dev accuracy (%)")
+def _curves(models: dict[str, Any], label: str) -> Any:
+    axes = _axes(xlabel="epoch", ylabel=label)
     for k, (name, group) in enumerate(models.items()):
         for curve in group["dev_curves"]:
             (line,) = axes.plot(range(1, len(curve) + 1), curve, ".-", color=f"C{k}", alpha=0.7)
@@ -39,12 +44,12 @@ def _curves(models: dict[str, Any]) -> Any:
     return axes
 
 
-def _seeds(models: dict[str, Any]) -> Any:
-    axes = _axes(ylabel="best dev accuracy (%)")
+def _seeds(models: dict[str, Any], label: str) -> Any:
+    axes = _axes(ylabel=f"best {label}")
     for k, group in enumerate(models.values()):
-        accuracy = group["dev_accuracy"]
-        axes.plot([k] * len(accuracy["values"]), accuracy["values"], "o", color=f"C{k}", alpha=0.7)
-        axes.hlines(accuracy["mean"], k - 0.2, k + 0.2, color=f"C{k}")
+        score = group["dev_score"]
+        axes.plot([k] * len(score["values"]), score["values"], "o", color=f"C{k}", alpha=0.7)
+        axes.hlines(score["mean"], k - 0.2, k + 0.2, color=f"C{k}")
     axes.set_xticks(range(len(models)), list(models), rotation=45 * (len(models) > 3))
     axes.set_xlim(-0.5, len(models) - 0.5)
     return axes

@@ -8,10 +8,12 @@ import jinja2
 from filelock import FileLock
 
 from lt_plugin.data.atomic import atomic_write
+from lt_plugin.study import published
 from lt_plugin.study.plots import figures
 from lt_plugin.study.results import gather
 from lt_plugin.study.run import Run, write_json
-from lt_plugin.study.tables import Table, study_tables
+from lt_plugin.study.table import Table
+from lt_plugin.study.tables import study_tables
 from lt_plugin.trees import Tree, to_svg
 
 TITLE = "Latent tree learning: a rerun of Maillard and Clark (2018)"
@@ -23,26 +25,36 @@ def write_report(folder: Path, runs: Sequence[Run], sentences: Sequence[int] | N
     with FileLock(folder / ".report.lock"):  # Shards may finish together.
         results = gather(runs, sentences)
         write_json(folder / "results.json", results)
-        tables = [table for table in (_unfinished(results), *study_tables(results)) if table.rows]
-        markdown = "\n\n".join([f"# {TITLE}", *(table.markdown() for table in tables)])
-        for name, text in (("report.md", markdown), ("report.html", _page(results, tables))):
+        problems = (_unfinished(results), _unaligned(results))
+        tables = [table for table in (*problems, *study_tables(results)) if table.rows]
+        papers = any((run.corpus, run.model) in published.TEST_ACCURACY for run in runs)
+        title = TITLE if papers else TITLE.partition(":")[0]
+        markdown = "\n\n".join([f"# {title}", *(table.markdown() for table in tables)])
+        for name, text in (("report.md", markdown), ("report.html", _page(title, results, tables))):
             with atomic_write(folder / name) as file:
                 file.write(text + "\n")
     return markdown
 
 
 def _unfinished(results: dict[str, Any]) -> Table:
-    runs = (run for run in results["runs"] if run["status"] != "finished")
+    runs = (run for run in results["runs"] if run["result"] is None)
     rows = [[run["name"], run["status"], run["problem"] or ""] for run in runs]
     return Table(
         "Unfinished runs", "No figure below includes these.", ["Run", "State", "Cause"], rows
     )
 
 
-def _page(results: dict[str, Any], tables: Sequence[Table]) -> str:
+def _unaligned(results: dict[str, Any]) -> Table:
+    problems = ([name, corpus["tree_problem"]] for name, corpus in results["corpora"].items())
+    note = "Their runs must have the same dev sentences, split into the same words."
+    rows = [row for row in problems if row[1]]
+    return Table("Trees that cannot be compared", note, ["Corpus", "Cause"], rows)
+
+
+def _page(title: str, results: dict[str, Any], tables: Sequence[Table]) -> str:
     template = (Path(__file__).parent / "report.html.jinja").read_text(encoding="utf-8")
     return jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
-        title=TITLE,
+        title=title,
         tables=tables,
         corpora=results["corpora"],
         figures=figures,

@@ -1,117 +1,208 @@
 """Gathering a study's runs into `results.json`."""
 
+import json
+import logging
 from collections.abc import Sequence
+from functools import cache
 from itertools import combinations
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from allennlp.common.checks import ConfigurationError
 
-from lt_plugin.data.readers.nli import NliReader
+from lt_plugin.data.errors import InputError
 from lt_plugin.data.sources.corpora import Source, find
-from lt_plugin.study.run import FORMAT_VERSION, Run
+from lt_plugin.study import scores
+from lt_plugin.study.dev_set import TEST_SETS, ScoredRows, scored_rows
+from lt_plugin.study.run import FORMAT_VERSION, Run, as_list
 from lt_plugin.study.tree_scores import TreeScorer, aligned_trees, summarise
 from lt_plugin.trees import Convention, Tree
+
+logger = logging.getLogger(__name__)
 
 _EXAMPLES = 6
 _EXAMPLE_LENGTHS = range(6, 15)
 
 
+class _Finished(NamedTuple):
+    """A run that has a result, and the config that made it."""
+
+    run: Run
+    result: dict[str, Any]
+    config: dict[str, Any]
+
+
 def gather(runs: Sequence[Run], sentences: Sequence[int] | None) -> dict[str, Any]:
-    """All figures, in percent. One that no finished run gives is `None`.
+    """All figures, with accuracy and F1 in percent. One that no finished run gives is `None`.
 
     `sentences` numbers, from 1, the scored dev sentences whose trees are included.
     """
-    results = {run.name: run.result() if run.status() == "finished" else None for run in runs}
+    _read.cache_clear()
+    finished = {run.name: found for run in runs if (found := _finished(run))}
     return {
         "version": FORMAT_VERSION,
         "convention": str(Convention()),
         "runs": [
             {"name": run.name, "model": run.model, "corpus": run.corpus, "seed": run.seed}
-            | {"status": run.status(), "problem": run.problem(), "result": results[run.name]}
+            | {"status": run.status(), "problem": run.problem()}
+            | {"result": finished[run.name].result if run.name in finished else None}
             for run in runs
         ],
         "corpora": {
-            corpus: _corpus([run for run in runs if run.corpus == corpus], results, sentences)
+            corpus: _corpus([run for run in runs if run.corpus == corpus], finished, sentences)
             for corpus in dict.fromkeys(run.corpus for run in runs)
         },
     }
 
 
+def _finished(run: Run) -> _Finished | None:
+    result, settings = run.result(), run.stored_settings()
+    if result is None or settings is None or run.status() == "changed":
+        return None
+    # Release 0.1.0 scored by accuracy alone.
+    score = {"dev_score": result["dev_accuracy"], "test_score": result["test_accuracy"]}
+    return _Finished(run, {"metric": "+accuracy", **score, **result}, settings["config"])
+
+
 def _corpus(
-    runs: Sequence[Run], results: dict[str, Any], sentences: Sequence[int] | None
+    runs: Sequence[Run], finished: dict[str, _Finished], sentences: Sequence[int] | None
 ) -> dict[str, Any]:
-    names = list(dict.fromkeys(run.model for run in runs))
-    models = {name: _accuracy([r for r in runs if r.model == name], results) for name in names}
+    groups = _groups(runs, finished)
+    done = {name: [finished[r.name] for r in groups[name] if r.name in finished] for name in groups}
+    models = {name: _scores(groups[name], done[name]) for name in groups}
+    found = {
+        "models": models,
+        "inter_model": [{"models": pair, "f1": None} for pair in combinations(groups, 2)],
+        "examples": [],
+    } | dict.fromkeys(("sentences", "random", "baselines", "agreement", "tree_problem"))
     parsers = [
-        run
-        for name in names
-        for run in runs
-        if run.model == name
-        and results[run.name]
-        and (run.folder / "dev_trees.jsonl").stat().st_size
+        (name, each)
+        for name in groups
+        for each in done[name]
+        if (each.run.folder / "dev_trees.jsonl").stat().st_size
     ]
-    inter_model: list[dict[str, Any]] = [
-        {"models": pair, "f1": None} for pair in combinations(names, 2)
-    ]
-    found = {"models": models, "inter_model": inter_model, "random": None}
-    if not parsers:
-        return found | {"agreement": None, "examples": []}
-
-    files = [Source(str(run.folder / "dev_trees.jsonl")) for run in parsers]
-    gold_file = _gold_file(parsers[0])
-    trees = aligned_trees([*files, gold_file] if gold_file else files)
-    gold = trees.pop() if gold_file else None
-    scorer = TreeScorer(trees[0], gold, Convention())
-    f1 = scorer.agreement(trees)
-    of_model = {name: [k for k, run in enumerate(parsers) if run.model == name] for name in names}
-    best = {}
-    for name, members in of_model.items():
-        if members:
-            models[name]["trees"] = scorer.summary([trees[k] for k in members])
-            best[name] = next(
-                trees[k] for k in members if parsers[k].seed == models[name]["best_seed"]
-            )
-    for pair in inter_model:
-        first, second = (of_model[name] for name in pair["models"])
-        if first and second:
-            pair["f1"] = fmean(f1[a][b] for a in first for b in second)
-    return found | {
-        "random": scorer.random_summary(),
-        "agreement": {"runs": [f"{run.model} {run.seed}" for run in parsers], "f1": f1},
-        "examples": _examples(best | ({"gold": gold} if gold else {}), sentences),
-    }
+    if parsers:
+        try:
+            _add_tree_figures(found, parsers, sentences)
+        except InputError as error:  # The user's configs may split the words differently.
+            found["tree_problem"] = str(error)
+    return found
 
 
-def _accuracy(runs: Sequence[Run], results: dict[str, Any]) -> dict[str, Any]:
-    finished = {run.seed: results[run.name] for run in runs if results[run.name]}
-    best_seed = max(finished, key=lambda seed: finished[seed]["dev_accuracy"], default=None)
-    test = data = None
-    if best_seed is not None:
-        best = finished[best_seed]
-        test = None if best["test_accuracy"] is None else 100 * best["test_accuracy"]
-        data = {name: best[name] for name in ("training_pairs", "files")}
-        data["max_epochs"] = runs[0].config["trainer"].get("num_epochs")
+def _groups(runs: Sequence[Run], finished: dict[str, _Finished]) -> dict[str, list[Run]]:
+    """The runs of each model. Those that were made with different settings are never averaged."""
+    groups: dict[str, list[Run]] = {}
+    for model in dict.fromkeys(run.model for run in runs):
+        of_model = [run for run in runs if run.model == model]
+        changes = {run.name: run.differences() for run in of_model if run.name in finished}
+        kinds = list(dict.fromkeys(map(json.dumps, changes.values())))
+        earlier = [kind for kind in kinds if kind != "{}"]
+        for run in of_model:
+            name = model
+            if len(kinds) > 1 and changes.get(run.name):
+                number = earlier.index(json.dumps(changes[run.name])) + 1
+                name += f" (earlier {number})" if len(earlier) > 1 else " (earlier)"
+            groups.setdefault(name, []).append(run)
+    return groups
+
+
+def _scores(runs: Sequence[Run], done: Sequence[_Finished]) -> dict[str, Any]:
+    metric = done[0].result["metric"] if done else scores.validation_metric(runs[0].config)
+    sign, scale = int(f"{metric[0]}1"), 100 if scores.in_percent(metric[1:]) else 1
+    results = [each.result for each in done]
+    best = max(done, key=lambda each: sign * each.result["dev_score"], default=None)
+    of_best = best.result if best else {}
+    accuracies = [r["dev_accuracy"] for r in results if r["dev_accuracy"] is not None]
+    by_genre = [scores.genres(result.get("dev_metrics", {})) for result in results]
     return {
+        "model": runs[0].model,
         "planned": len(runs),
-        "seeds": list(finished),
-        "dev_accuracy": summarise([100 * result["dev_accuracy"] for result in finished.values()]),
-        "dev_curves": [[100 * x for x in result["dev_curve"]] for result in finished.values()],
-        "best_seed": best_seed,
-        "test_accuracy": test,
-        "data": data,
+        "seeds": [each.run.seed for each in done],
+        "differences": best.run.differences() if best else {},
+        "metric": metric,
+        "dev_score": summarise([scale * result["dev_score"] for result in results]),
+        "dev_accuracy": summarise([100 * accuracy for accuracy in accuracies]),
+        "dev_curves": [[scale * x for x in result["dev_curve"]] for result in results],
+        "best_seed": best.run.seed if best else None,
+        "test_score": _times(scale, of_best.get("test_score")),
+        "test_accuracy": _times(100, of_best.get("test_accuracy")),
+        "genres": {
+            genre: {
+                "rows": rows,
+                "accuracy": summarise([100 * run[genre][0] for run in by_genre if genre in run]),
+            }
+            for genres in by_genre
+            for genre, (_, rows) in genres.items()
+        },
+        "confusions": scores.confusions(of_best.get("dev_metrics", {})),
+        "data": _data(best) if best else None,
         "trees": None,
     }
 
 
-def _gold_file(run: Run) -> Source | None:
-    """The dev set, if it is at hand and all its rows have the parses that the run used."""
-    name, settings = run.config["validation_data_path"], run.config["validation_dataset_reader"]
-    source = find(name) if isinstance(name, str) else None
-    if source is None or {"columns", "file_format", "use_parses"} & settings.keys():
-        return None
-    reader = NliReader()
-    return source if all(map(reader.has_parses, reader.rows(source))) else None
+def _times(scale: int, value: float | None) -> float | None:
+    return None if value is None else scale * value
+
+
+def _data(each: _Finished) -> dict[str, Any]:
+    result, config = each.result, each.config
+    data = {name: result.get(name) for name in ("training_pairs", "dev_rows", "test_rows", "files")}
+    if "dev_rows" not in result:  # Release 0.1.0 did not count these.
+        dev = config["validation_data_path"]
+        data["dev_rows"] = _scored(config, dev).rows
+        if result["test_score"] is not None:
+            data["test_rows"] = _scored(config, TEST_SETS[dev][0]).rows
+    return data | {"max_epochs": config["trainer"].get("num_epochs")}
+
+
+def _scored(config: dict[str, Any], path: Any) -> ScoredRows:
+    """A report downloads nothing, so a file that is not at hand gives no count and no trees."""
+    if not all(isinstance(name, str) and find(name) for name in as_list(path)):
+        return ScoredRows(None, None)
+    reader = dict(config.get("validation_dataset_reader") or config["dataset_reader"])
+    reader.pop("token_indexers", None)  # Making one may download a model.
+    return _read(json.dumps([reader, path]))
+
+
+@cache
+def _read(arguments: str) -> ScoredRows:
+    try:
+        return scored_rows(*json.loads(arguments))
+    except ConfigurationError as error:
+        logger.warning("The report lacks a row count or gold trees: %s", error)
+        return ScoredRows(None, None)
+
+
+def _add_tree_figures(
+    found: dict[str, Any], parsers: Sequence[tuple[str, _Finished]], sentences: Sequence[int] | None
+) -> None:
+    trees = aligned_trees([Source(str(each.run.folder / "dev_trees.jsonl")) for _, each in parsers])
+    config = parsers[0][1].config
+    gold = _scored(config, config["validation_data_path"]).gold
+    if gold and list(map(len, gold)) != list(map(len, trees[0])):
+        logger.warning("The dev set's parses do not line up with %s", parsers[0][1].run.name)
+        gold = None
+    scorer = TreeScorer(trees[0], gold, Convention())
+    f1 = scorer.agreement(trees)
+    members: dict[str, list[int]] = {}
+    best = {}
+    for k, (name, each) in enumerate(parsers):
+        members.setdefault(name, []).append(k)
+        if each.run.seed == found["models"][name]["best_seed"]:
+            best[name] = trees[k]
+    for name, numbers in members.items():
+        found["models"][name]["trees"] = scorer.summary([trees[k] for k in numbers])
+    for pair in found["inter_model"]:
+        first, second = (members.get(name) for name in pair["models"])
+        if first and second:
+            pair["f1"] = fmean(f1[a][b] for a in first for b in second)
+    found |= {
+        "sentences": len(trees[0]),
+        "random": scorer.random_summary(),
+        "baselines": {},
+        "agreement": {"runs": [f"{name} {each.run.seed}" for name, each in parsers], "f1": f1},
+        "examples": _examples(best | ({"gold": gold} if gold else {}), sentences),
+    }
 
 
 def _examples(trees: dict[str, list[Tree]], numbers: Sequence[int] | None) -> list[dict[str, Any]]:

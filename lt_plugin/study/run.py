@@ -9,11 +9,14 @@ from typing import Any
 
 from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
+from filelock import FileLock
 
 from lt_plugin.data.atomic import atomic_write
 from lt_plugin.data.sources.corpora import Source, find
 
 FORMAT_VERSION = 1
+EVERY_SETTING = ("*",)
+_DATA_KEYS = ("_data_path", "pretrained_file", "archive_file")
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,9 @@ class Run:
 
     Its folder holds `settings.json`, AllenNLP's folder `train/`, `dev_trees.jsonl`, `log.txt`, and
     last of all `result.json`, or `error.txt` if it failed.
+
+    `asked` names the settings in `config` that the user gave. The others come from a shipped
+    config, and may have been different when the run was started.
     """
 
     model: str
@@ -29,6 +35,7 @@ class Run:
     seed: int
     config: dict[str, Any]
     study_folder: Path
+    asked: tuple[str, ...] = EVERY_SETTING
 
     @property
     def name(self) -> str:
@@ -40,53 +47,85 @@ class Run:
 
     def data_names(self) -> list[str]:
         """The training, dev and vector files, as the config names them."""
-        flat = Params(self.config).duplicate().as_flat_dict()
-        keys = (
-            key for key in flat if key.endswith(("_data_path", "pretrained_file")) and flat[key]
-        )
-        return sorted({name for key in keys for name in as_list(flat[key])})
+        values = (v for key, v in _flat(self.config).items() if v and key.endswith(_DATA_KEYS))
+        return sorted({name for value in values for name in as_list(value)})
 
     def settings(self) -> dict[str, Any]:
         """All that the result depends on: the config, and a digest of the data at hand."""
         found = {name: find(name) for name in self.data_names()}
         data = {name: _digest(source) for name, source in found.items() if source}
-        return {"version": FORMAT_VERSION, "config": self.config, "data": data}
+        return {"version": FORMAT_VERSION, "config": self.config, "data": data, "asked": self.asked}
+
+    def stored_settings(self) -> dict[str, Any] | None:
+        """The settings that the run was started with, if it was."""
+        return read_json(self.folder / "settings.json")
+
+    def differences(self) -> dict[str, list[Any]]:
+        """Each setting that has changed since the run was started, with its value then and now."""
+        stored = self.stored_settings()
+        if stored is None:
+            return {}
+        old, new = _flat(stored["config"]), _flat(self.config)
+        values = {key: [old.get(key), new.get(key)] for key in sorted(old.keys() | new.keys())}
+        return {key: [then, now] for key, (then, now) in values.items() if then != now}
 
     def changed_settings(self) -> list[str]:
         """What differs from when the run was started. Data that is not at hand cannot differ."""
-        stored = read_json(self.folder / "settings.json")
-        if stored is None:
-            return []
-        now = self.settings()
-        old, new = (Params(s["config"]).duplicate().as_flat_dict() for s in (stored, now))
-        keys = [key for key in sorted(old.keys() | new.keys()) if old.get(key) != new.get(key)]
-        data = stored["data"]
-        return keys + [name for name, sha1 in now["data"].items() if data.get(name, sha1) != sha1]
+        return [*self.differences(), *self._changed_data()]
 
     def status(self) -> str:
-        """`finished`, `failed`, `changed`, `unfinished` or `not started`."""
-        if self.changed_settings():
+        """`finished`, `outdated`, `failed`, `changed`, `unfinished` or `not started`.
+
+        A run is `changed` if its data differs, or a setting that the user gives or gave. It is
+        `outdated` if it has finished and only a shipped config's own settings differ.
+        """
+        if self._conflicts():
             return "changed"
         if self.result() is not None:
-            return "finished"
+            return "outdated" if self.differences() else "finished"
         if (self.folder / "error.txt").exists():
-            return "failed"
+            return "changed" if self.differences() else "failed"
         return "unfinished" if (self.folder / "settings.json").exists() else "not started"
 
     def result(self) -> dict[str, Any] | None:
+        """The result, unless a file is missing or it records other settings than the folder's."""
         whole = all((self.folder / f).exists() for f in ("dev_trees.jsonl", "train/model.tar.gz"))
-        return read_json(self.folder / "result.json") if whole else None
+        result = read_json(self.folder / "result.json") if whole else None
+        stored = self.stored_settings()
+        return result if result and stored and result.get("settings", stored) == stored else None
 
     def problem(self) -> str | None:
         status = self.status()
         if status == "changed":
+            names = ", ".join(self._conflicts() or self.differences())
             return (
-                f"it was started with other settings ({', '.join(self.changed_settings())}); "
+                f"it was started with other settings ({names}); "
                 "use another folder, or --force to train it again"
+            )
+        if status == "outdated":
+            return (
+                f"it was made with other settings than today's ({', '.join(self.differences())}); "
+                "use --report-only to accept it, or --force to train it again"
             )
         if status == "failed":
             return (self.folder / "error.txt").read_text(encoding="utf-8").strip()
         return None
+
+    def _changed_data(self) -> list[str]:
+        stored = self.stored_settings()
+        then, now = (stored["data"], self.settings()["data"]) if stored else ({}, {})
+        return [name for name, sha1 in now.items() if then.get(name, sha1) != sha1]
+
+    def _conflicts(self) -> list[str]:
+        """The changes that are the user's own."""
+        asked = {*self.asked, *(self.stored_settings() or {}).get("asked", ())}
+        keys = [key for key in self.differences() if any(_overlap(key, a) for a in asked)]
+        return keys + self._changed_data()
+
+
+def worker_lock(folder: Path) -> FileLock:
+    """Held by the process that writes in a run's folder. It lies outside, to outlast `--force`."""
+    return FileLock(f"{folder.resolve()}.worker.lock")
 
 
 def as_list(names: str | list[str]) -> list[str]:
@@ -108,6 +147,17 @@ def write_json(path: Path, value: Any) -> None:
     with atomic_write(path) as file:
         json.dump(value, file, indent=2, ensure_ascii=False)
         file.write("\n")
+
+
+def _flat(config: dict[str, Any]) -> dict[str, Any]:
+    return Params(config).duplicate().as_flat_dict()
+
+
+def _overlap(key: str, asked: str) -> bool:
+    """Whether one dotted key is the other, or a part of it."""
+    return (
+        asked in EVERY_SETTING or f"{key}.".startswith(f"{asked}.") or asked.startswith(f"{key}.")
+    )
 
 
 def _digest(source: Source) -> str:

@@ -1,32 +1,16 @@
 """The tables of a report, with the paper's figures beside ours."""
 
-import re
-from typing import Any, NamedTuple
+import json
+from typing import Any
 
 from lt_plugin.study import published
+from lt_plugin.study.scores import confusion_table, in_percent
+from lt_plugin.study.table import MISSING, Table, escape_markdown
 from lt_plugin.study.tree_scores import COLUMNS
 
-MISSING = "n/a"
+__all__ = ["MISSING", "Table", "escape_markdown", "study_tables", "tree_score_table"]
+
 _TREE_HEADER = ["Self", "Left", "Right", "Gold", "Depth"]
-
-
-class Table(NamedTuple):
-    title: str
-    note: str
-    header: list[str]
-    rows: list[list[str]]
-
-    def markdown(self) -> str:
-        cells = [[escape_markdown(cell) for cell in row] for row in (self.header, *self.rows)]
-        widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
-        cells.insert(1, ["-" * width for width in widths])
-        lines = ("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
-        return "\n".join([f"## {self.title}", "", self.note, "", *lines])
-
-
-def escape_markdown(text: str) -> str:
-    """Text that stays text, on one line. An underscore inside a word already does."""
-    return re.sub(r"[\\`*<>\[\]|&~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 
 def tree_score_table(scores: dict[str, Any]) -> Table:
@@ -46,89 +30,181 @@ def tree_score_table(scores: dict[str, Any]) -> Table:
 
 
 def study_tables(results: dict[str, Any]) -> list[Table]:
+    """Some may have no rows."""
+    confusions = [
+        confusion_table(
+            group["confusions"], f"Confusions on dev: {name} on {corpus}, seed {group['best_seed']}"
+        )
+        for corpus, name, group in _groups(results)
+    ]
     return [
+        _settings_table(results),
         _data_table(results),
         _accuracy_table(results),
         _f1_table(results),
         _inter_table(results),
+        _genre_table(results),
+        *confusions,
     ]
 
 
 def _groups(results: dict[str, Any]) -> list[tuple[str, str, dict[str, Any]]]:
+    """Each corpus and model. A dagger marks figures that were made with other settings."""
     return [
-        (corpus, model, group)
+        (corpus, _marked(name, group), group)
         for corpus, of_corpus in results["corpora"].items()
-        for model, group in of_corpus["models"].items()
+        for name, group in of_corpus["models"].items()
     ]
+
+
+def _marked(name: str, group: dict[str, Any]) -> str:
+    return f"{name} †" if group["differences"] else name
+
+
+def _settings_table(results: dict[str, Any]) -> Table:
+    rows = [
+        [
+            corpus,
+            name,
+            ", ".join(map(str, group["seeds"])),
+            key,
+            _value(then, now),
+            _value(now, then),
+        ]
+        for corpus, name, group in _groups(results)
+        for key, (then, now) in group["differences"].items()
+    ]
+    note = "Figures marked † come from these runs, as they were made. --force trains them again."
+    header = ["Corpus", "Model", "Seeds", "Setting", "In these runs", "Today"]
+    return Table("Runs made with other settings than today's", note, header, rows)
+
+
+def _value(value: Any, other: Any) -> str:
+    """Of a list, only the items that the other list lacks, unless they differ just in order."""
+    if isinstance(value, list) and isinstance(other, list):
+        own, lacked = ([x for x in a if x not in b] for a, b in ((value, other), (other, value)))
+        if own or lacked:
+            return f"with {json.dumps(own)[1:-1]}" if own else "without"
+    return "not set" if value is None else json.dumps(value)
 
 
 def _data_table(results: dict[str, Any]) -> Table:
     rows = []
-    for corpus, model, group in _groups(results):
+    for corpus, name, group in _groups(results):
         data = group["data"]
         if data is None:
-            rows.append([corpus, model, *[MISSING] * 4])
+            rows.append([corpus, name, *[MISSING] * 4])
             continue
-        pairs, full = f"{data['training_pairs']:,}", published.TRAINING_PAIRS.get(corpus)
-        if full:
-            pairs += f" ({data['training_pairs'] / full:.0%} of the full corpus)"
+        size = _share(data["training_pairs"], published.TRAINING_PAIRS.get(corpus))
         files = (", ".join(data["files"][split]) for split in ("train", "dev"))
-        rows.append([corpus, model, pairs, str(data["max_epochs"]), *files])
-    note = "The paper's figures come from the full corpora. Ours compare only if these are too."
-    header = ["Corpus", "Model", "Training pairs", "Epoch limit", "Training files", "Dev files"]
+        rows.append([corpus, name, size, _count(data["max_epochs"]), *files])
+    note = "Training rows are those that the reader kept."
+    if published.TRAINING_PAIRS.keys() & results["corpora"].keys():
+        note = "The paper's figures come from the full corpora. Ours compare only if these are too."
+    header = ["Corpus", "Model", "Training rows", "Epoch limit", "Training files", "Dev files"]
     return Table("The data that these runs had", note, header, rows)
 
 
+def _share(rows: int, full: int | None) -> str:
+    """
+    >>> [_share(rows, 549_367) for rows in (300, 196_078)]
+    ['300 (under 1% of the full corpus)', '196,078 (36% of the full corpus)']
+    """
+    if full is None:
+        return _count(rows)
+    share = f"{rows / full:.0%}"
+    if rows < 0.01 * full:
+        share = "under 1%"
+    elif 0.99 * full < rows < full:
+        share = "over 99%"
+    return f"{_count(rows)} ({share} of the full corpus)"
+
+
 def _accuracy_table(results: dict[str, Any]) -> Table:
-    rows = [
-        [
-            corpus,
-            model,
-            f"{len(group['seeds'])} of {group['planned']}",
-            _spread(group["dev_accuracy"], 1),
-            _number(group["best_seed"], 0),
-            _number(group["test_accuracy"], 1),
-            published.TEST_ACCURACY.get((corpus, model), MISSING),
-        ]
-        for corpus, model, group in _groups(results)
-    ]
+    rows = []
+    for corpus, name, group in _groups(results):
+        metric, data = group["metric"][1:], group["data"] or {}
+        digits = 1 if in_percent(metric) else 3
+        paper = published.TEST_ACCURACY.get((corpus, group["model"]), MISSING)
+        rows.append(
+            [
+                corpus,
+                name,
+                f"{len(group['seeds'])} of {group['planned']}",
+                metric + " (lower is better)" * group["metric"].startswith("-"),
+                _spread(group["dev_score"], digits),
+                _count(data.get("dev_rows")),
+                _number(group["best_seed"], 0),
+                _number(group["test_score"], digits),
+                _count(data.get("test_rows")),
+                paper if metric == "accuracy" else MISSING,
+            ]
+        )
     note = (
         "Dev is mean (standard deviation) maximum over seeds. Test is that of dev's best seed, "
         f"and {MISSING} without a labelled test set."
     )
-    header = ["Corpus", "Model", "Runs", "Dev", "Best seed", "Test", "Test, published"]
-    return Table("Table 1: accuracy", note, header, rows)
+    header = ["Corpus", "Model", "Runs", "Metric", "Dev", "Dev rows", "Best seed", "Test"]
+    header += ["Test rows", "Test, published"]
+    title = "Table 1: scores"
+    if all(row[3] == "accuracy" for row in rows):
+        title = "Table 1: accuracy"
+        header, *rows = (row[:3] + row[4:] for row in (header, *rows))
+    return Table(title, note, header, rows).without_empty("Test rows", "Test, published")
 
 
 def _f1_table(results: dict[str, Any]) -> Table:
     rows = []
-    for corpus, of_corpus in results["corpora"].items():
-        groups = {model: group["trees"] for model, group in of_corpus["models"].items()}
-        for model, summary in {**groups, "random": of_corpus["random"]}.items():
-            rows.append([corpus, model, *_tree_cells(summary, 1)])
-            if (corpus, model) in published.F1:
-                figures = (figure or MISSING for figure in published.F1[corpus, model])
-                rows.append([corpus, f"{model}, published", *figures, MISSING])
     note = (
         f"On dev; {results['convention']}. Mean (standard deviation) maximum over seeds. Gold is "
-        "the corpus's Stanford parse. Self needs two seeds."
+        "the corpus's own parse, which is Stanford's in SNLI and MultiNLI. Self needs two seeds."
     )
-    return Table("Table 2: unlabelled F1", note, ["Corpus", "Model", *_TREE_HEADER], rows)
+    for corpus, of_corpus in results["corpora"].items():
+        lines = [(_marked(n, g), g["model"], g["trees"]) for n, g in of_corpus["models"].items()]
+        lines.append(("random", "random", of_corpus["random"]))
+        lines += [(name, name, trees) for name, trees in (of_corpus["baselines"] or {}).items()]
+        last = {model: name for name, model, _ in lines}
+        for name, model, summary in lines:
+            sentences = _count(of_corpus["sentences"] if summary else None)
+            rows.append([corpus, name, *_tree_cells(summary, 1), sentences])
+            if (corpus, model) in published.F1 and name == last[model]:
+                figures = (figure or MISSING for figure in published.F1[corpus, model])
+                rows.append([corpus, f"{model}, published", *figures, MISSING, MISSING])
+    return Table(
+        "Table 2: unlabelled F1", note, ["Corpus", "Model", *_TREE_HEADER, "Sentences"], rows
+    )
 
 
 def _inter_table(results: dict[str, Any]) -> Table:
-    rows = [
-        [
-            corpus,
-            " and ".join(pair["models"]),
-            _number(pair["f1"], 1),
-            published.INTER_MODEL_F1.get((corpus, *sorted(pair["models"])), MISSING),
-        ]
-        for corpus, of_corpus in results["corpora"].items()
-        for pair in of_corpus["inter_model"]
-    ]
+    rows = []
+    for corpus, of_corpus in results["corpora"].items():
+        for pair in of_corpus["inter_model"]:
+            groups = {name: of_corpus["models"][name] for name in pair["models"]}
+            if any(group["seeds"] and not group["trees"] for group in groups.values()):
+                continue  # That model builds no trees.
+            key = (corpus, *sorted(group["model"] for group in groups.values()))
+            names = " and ".join(_marked(name, group) for name, group in groups.items())
+            paper = published.INTER_MODEL_F1.get(key, MISSING)
+            rows.append(
+                [corpus, names, _number(pair["f1"], 1), paper, _count(of_corpus["sentences"])]
+            )
     note = "The mean over all pairs of one run of each model."
-    return Table("Inter-model F1", note, ["Corpus", "Models", "F1", "Published"], rows)
+    header = ["Corpus", "Models", "F1", "Published", "Sentences"]
+    return Table("Inter-model F1", note, header, rows).without_empty("Published")
+
+
+def _genre_table(results: dict[str, Any]) -> Table:
+    rows = [
+        [corpus, name, genre, _spread(found["accuracy"], 1), _count(found["rows"])]
+        for corpus, name, group in _groups(results)
+        for genre, found in group["genres"].items()
+    ]
+    note = "On dev. Mean (standard deviation) maximum over seeds."
+    return Table("Accuracy by genre", note, ["Corpus", "Model", "Genre", "Accuracy", "Rows"], rows)
+
+
+def _count(value: int | None) -> str:
+    return MISSING if value is None else f"{value:,}"
 
 
 def _tree_cells(summary: dict[str, Any] | None, digits: int = 2) -> list[str]:

@@ -1,97 +1,180 @@
 """The process that carries out one run: `python -m lt_plugin.study.worker FOLDER`."""
 
+import argparse
+import os
 import sys
+import threading
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
-import torch
-from allennlp.commands.train import train_model
+from allennlp.commands import train
 from allennlp.common import Params
+from allennlp.common.checks import ConfigurationError
 from allennlp.common.plugins import import_plugins
+from allennlp.common.util import import_module_and_submodules
+from allennlp.data import BatchSampler, DataLoader, Instance
 from allennlp.models import Archive, load_archive
+from allennlp.training.util import evaluate
 
 from lt_plugin.data.atomic import atomic_write
-from lt_plugin.data.errors import InputError
+from lt_plugin.data.batching.sampler import CostBucketSampler
 from lt_plugin.data.formats.leaderboard import LeaderboardWriter
+from lt_plugin.data.formats.tree_files import TreeRecord
 from lt_plugin.data.readers.nli import pair_reader
-from lt_plugin.data.sources.corpora import Source, find, locate
+from lt_plugin.data.sources.corpora import Source, find
 from lt_plugin.models.archive_parser import ArchiveParser
+from lt_plugin.models.latent_tree_nli import LatentTreeNli
 from lt_plugin.models.predictor import LatentTreePredictor
-from lt_plugin.nn import TreeEncoder
-from lt_plugin.study.run import FORMAT_VERSION, as_list, read_json, write_json
-
-TEST_SETS = {
-    "snli/dev": ["snli/test"],
-    "multinli/dev_matched": ["multinli/test_matched", "multinli/test_mismatched"],
-}
+from lt_plugin.study.dev_set import TEST_SETS, sentences
+from lt_plugin.study.run import FORMAT_VERSION, as_list, read_json, worker_lock, write_json
+from lt_plugin.study.scores import best_epoch_metrics, validation_metric
+from lt_plugin.training.devices import training_device
+from lt_plugin.training.row_counts import counts, read_row_counts
 
 
-def carry_out(folder: Path) -> None:
+def carry_out(folder: Path, packages: Sequence[str] = ()) -> None:
     """Trains or recovers the run, tests its best epoch, parses dev and writes `result.json`."""
-    config, training = read_json(folder / "settings.json")["config"], folder / "train"
-    recover = read_json(training / "config.json") is not None
-    train_model(
-        Params(config).duplicate(),
-        training,
-        recover=recover,
-        force=not recover,
-        include_package=["lt_plugin"],
-        file_friendly_logging=True,
-    )
-    device = config["trainer"].get("cuda_device", 0 if torch.cuda.is_available() else -1)
-    archive = load_archive(training, cuda_device=device)
-    dev = config["validation_data_path"]
-    _write_trees(archive, dev, folder / "dev_trees.jsonl")
-    tests = {name: find(name) for name in TEST_SETS.get(str(dev), [])}
-    accuracies = [_test(archive, name, source, folder) for name, source in tests.items() if source]
-    metrics = read_json(training / "metrics.json")
+    with worker_lock(folder):
+        settings, training = read_json(folder / "settings.json"), folder / "train"
+        recover = read_json(training / "config.json") is not None
+        train.train_model(
+            Params(settings["config"]).duplicate(),
+            training,
+            recover=recover,
+            force=not recover,
+            include_package=["lt_plugin", *packages],
+            file_friendly_logging=True,
+        )
+        write_json(folder / "result.json", _result(folder, settings))
+
+
+def _result(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
+    config, training = settings["config"], folder / "train"
+    archive = load_archive(training, cuda_device=training_device(config))
+    dev_rows = _write_trees(archive, config, folder / "dev_trees.jsonl")
+    metric, metrics = validation_metric(config), read_json(training / "metrics.json")
+    name, dev, test = metric[1:], best_epoch_metrics(metrics), _test(archive, config, folder)
     epochs = (read_json(path) for path in training.glob("metrics_epoch_*.json"))
-    result = {
+    training_rows = read_row_counts(training).get("train")
+    if training_rows is None:  # The run has a lazy data loader, or no guard.
+        training_rows = sum(map(counts, archive.dataset_reader.read(config["train_data_path"])))
+    return {
         "version": FORMAT_VERSION,
         "best_epoch": metrics["best_epoch"] + 1,
-        "dev_accuracy": metrics["best_validation_accuracy"],
-        "test_accuracy": accuracies[0] if accuracies else None,
-        "dev_curve": [e["validation_accuracy"] for e in sorted(epochs, key=lambda e: e["epoch"])],
-        "training_pairs": sum(1 for _ in archive.dataset_reader.read(config["train_data_path"])),
+        "metric": metric,
+        "dev_score": dev[name],
+        "test_score": test.get(name),
+        "dev_accuracy": dev.get("accuracy"),
+        "test_accuracy": test.get("accuracy"),
+        "dev_curve": [e[f"validation_{name}"] for e in sorted(epochs, key=lambda e: e["epoch"])],
+        "dev_metrics": dev,
+        "training_pairs": training_rows,
+        "dev_rows": dev_rows,
+        "test_rows": test.get("rows"),
         "files": {
             "train": [_file_name(name) for name in as_list(config["train_data_path"])],
-            "dev": [_file_name(name) for name in as_list(dev)],
+            "dev": [_file_name(name) for name in as_list(config["validation_data_path"])],
         },
+        "settings": settings,
     }
-    write_json(folder / "result.json", result)
 
 
-def _write_trees(archive: Archive, dev: str | list[str], path: Path) -> None:
-    """The file stays empty if the encoder builds no trees."""
+def _write_trees(archive: Archive, config: dict[str, Any], path: Path) -> int:
+    """Returns how many dev rows are scored. The file stays empty if the model builds no trees."""
+    instances = list(archive.validation_dataset_reader.read(config["validation_data_path"]))
     with atomic_write(path) as file:
-        if isinstance(archive.model.encoder, TreeEncoder):
-            parser = ArchiveParser(archive)
-            for name in as_list(dev):
-                file.writelines(f"{r.to_json()}\n" for r in parser.parse_file(locate(name)))
+        file.writelines(f"{record.to_json()}\n" for record in _parsed(archive, config, instances))
+    return sum(map(counts, instances))
 
 
-def _test(archive: Archive, name: str, source: Source, folder: Path) -> float | None:
-    """Writes the predictions as MultiNLI's leaderboard takes them. Returns the accuracy, if any."""
+def _parsed(archive: Archive, config: dict[str, Any], rows: list[Instance]) -> list[TreeRecord]:
+    """The trees of the rows' sentences, in order, made in batches like those of validation."""
+    try:
+        parser = ArchiveParser(archive)
+    except ConfigurationError:
+        return []
+    settings = _validation_loader(config).get("batch_sampler", {})
+    ours = settings.get("type") == "cost_bucket"
+    sampler = BatchSampler.from_params(settings) if ours else CostBucketSampler(32)
+    records: list[list[TreeRecord]] = [[] for _ in rows]
+    for batch in sampler.get_batch_indices(rows):
+        found = [(k, *pair) for k in batch for pair in sentences(rows[k], k + 1)]
+        trees = parser.parse([sentence for _, _, sentence in found])
+        for (k, record, _), tree in zip(found, trees, strict=True):
+            records[k].append(record._replace(tree=tree))
+    return list(chain(*records))
+
+
+def _validation_loader(config: dict[str, Any]) -> Params:
+    return Params(config.get("validation_data_loader") or config["data_loader"]).duplicate()
+
+
+def _test(archive: Archive, config: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The metrics on the config's test set, or else on its corpus's first, if that is at hand."""
+    if config.get("test_data_path"):
+        return _evaluate(archive, config, config["test_data_path"])
+    if not isinstance(archive.model, LatentTreeNli):
+        return {}
+    tests = {name: find(name) for name in TEST_SETS.get(str(config["validation_data_path"]), [])}
+    at_hand = {name: source for name, source in tests.items() if source}
+    labelled = [name for name, source in at_hand.items() if _predict(archive, name, source, folder)]
+    return _evaluate(archive, config, labelled[0]) if labelled else {}
+
+
+def _evaluate(archive: Archive, config: dict[str, Any], path: Any) -> dict[str, Any]:
+    loader = DataLoader.from_params(
+        _validation_loader(config),
+        reader=archive.validation_dataset_reader,
+        data_path=path,
+    )
+    loader.index_with(archive.model.vocab)
+    rows = sum(map(counts, loader.iter_instances()))
+    return (
+        {**evaluate(archive.model, loader, training_device(config)), "rows": rows} if rows else {}
+    )
+
+
+def _predict(archive: Archive, name: str, source: Source, folder: Path) -> bool:
+    """Writes the predictions as MultiNLI's leaderboard takes them. True if any row has a label."""
     model: Any = archive.model
     predictor = LatentTreePredictor(model, archive.validation_dataset_reader)
-    reader, right = pair_reader(archive.validation_dataset_reader), []
+    reader, labelled = pair_reader(archive.validation_dataset_reader), False
     with atomic_write(folder / f"{name.partition('/')[2]}_predictions.csv") as file:
         table = LeaderboardWriter(file)
         for row, prediction in predictor.predict_file(source):
-            if "error" in prediction:
-                raise InputError(name, None, prediction["error"])
             table.write(row, prediction)
-            if reader.columns.get("label", row.fields) is not None and (gold := reader.label(row)):
-                right.append(gold == prediction["label"])
-    return fmean(right) if right else None
+            has_column = reader.columns.get("label", row.fields) is not None
+            labelled |= has_column and not reader.is_marked_unlabelled(row)
+    return labelled
 
 
 def _file_name(name: str) -> str:
-    source = locate(name)
-    return str(Source(Path(source.path).parent.name + "/" + Path(source.path).name, source.member))
+    source = find(name) or Source(name)
+    return str(Source("/".join(Path(source.path).parts[-2:]), source.member))
+
+
+def _end_with_parent() -> None:
+    """Standard input is a pipe from the parent, which closes however the parent ends."""
+    while os.read(sys.stdin.fileno(), 1):
+        pass
+    os._exit(1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Carries out one run of a study.")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--include-package", action="append", default=[])
+    parser.add_argument("--with-parent", action="store_true", help="end when standard input does")
+    args = parser.parse_args()
+    if args.with_parent:
+        threading.Thread(target=_end_with_parent, daemon=True).start()
+    import_plugins()
+    for package in args.include_package:
+        import_module_and_submodules(package)
+    carry_out(args.folder, args.include_package)
 
 
 if __name__ == "__main__":
-    import_plugins()
-    carry_out(Path(sys.argv[1]))
+    main()

@@ -10,7 +10,7 @@ from lt_plugin.study.run import write_json
 from tests.runs import isolated, lt_plugin, read_jsonl, write_jsonl
 
 ATTACK = "<script>document.title='hacked'</script>"
-EPOCHS = ["-o", '{"trainer.num_epochs": 2}']
+EPOCHS = ["-o", '{"trainer.num_epochs": 2, "trainer.cuda_device": null}']
 
 
 def reproduce(study, *options):
@@ -58,7 +58,11 @@ def test_the_figures(finished):
     assert cky["trees"] == json.loads(scores.out)["trees"]
     assert cky["test_accuracy"] == cky["dev_accuracy"]["max"]  # The test set is the dev set.
     assert snli["inter_model"][0]["f1"] == pytest.approx((sum(f1[0][2:]) + sum(f1[1][2:])) / 4)
-    assert "75 (0% of the full corpus)" in (finished / "runs/report.md").read_text()
+    assert [cky["data"][name] for name in ("dev_rows", "test_rows")] == [20, 20]
+    assert cky["genres"] == {"generated": {"rows": 20, "accuracy": cky["dev_accuracy"]}}
+    right = sum(row[gold] for gold, row in cky["confusions"].items())
+    assert right == pytest.approx(20 * cky["dev_accuracy"]["max"] / 100)
+    assert "75 (under 1% of the full corpus)" in (finished / "runs/report.md").read_text()
 
 
 def test_a_broken_run_recovers_and_a_failing_one_stops_no_other(study):
@@ -79,7 +83,7 @@ def test_a_broken_run_recovers_and_a_failing_one_stops_no_other(study):
 
 @pytest.mark.parametrize("change", ["trainer.num_epochs", "snli/train"])
 def test_changed_settings_are_not_reused(study, change):
-    options = ["-o", '{"trainer.num_epochs": 3}'] if change == "trainer.num_epochs" else []
+    options = ["-o", ""] if change == "trainer.num_epochs" else []  # Back to the config's 20.
     if not options:
         (study / "data/snli/train.jsonl").write_text("other data")
     assert reproduce(study, *options).status == 1

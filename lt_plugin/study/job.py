@@ -1,0 +1,84 @@
+"""A run as `reproduce` sees it while it is carried out: a lock and a worker process."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+
+from allennlp.common.checks import ConfigurationError
+from filelock import FileLock, Timeout
+
+from lt_plugin.data.sources.corpora import locate
+from lt_plugin.study.run import Run, worker_lock, write_json
+
+logger = logging.getLogger(__name__)
+
+# A terminal or a scheduler sends these to every process. They interrupt a run, and do not fail it.
+_INTERRUPTS = {getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGHUP")}
+
+
+class Job:
+    """Call `claim` until it succeeds, then `start`, and in the end `close`."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._lock = FileLock(f"{run.folder}.lock")
+        self._log = run.folder / "log.txt"
+        self._process: subprocess.Popen | None = None
+        self._said_waiting = False
+
+    def claim(self) -> bool:
+        """Takes the run, unless another `reproduce` or a worker has it."""
+        self.run.folder.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with worker_lock(self.run.folder).acquire(timeout=0):
+                self._lock.acquire(timeout=0)
+        except Timeout:
+            if not self._said_waiting:
+                logger.info("%s: waiting for another process that has this run", self.run.name)
+            self._said_waiting = True
+            return False
+        return True
+
+    def start(self, environment: dict[str, str], packages: Sequence[str]) -> None:
+        """A run that was started before goes on with the settings that it had."""
+        run = self.run
+        run.folder.mkdir(exist_ok=True)
+        (run.folder / "error.txt").unlink(missing_ok=True)
+        if not run.differences():
+            try:
+                for name in run.data_names():
+                    if not os.path.isdir(name):
+                        locate(name)  # Downloads it, so that the settings have its digest.
+            except ConfigurationError as problem:
+                self._fail(str(problem))
+                return
+            write_json(run.folder / "settings.json", run.settings())
+        logger.info("%s: running, see %s", run.name, self._log)
+        command = [sys.executable, "-m", "lt_plugin.study.worker", str(run.folder), "--with-parent"]
+        command += [f"--include-package={package}" for package in packages]
+        with open(self._log, "ab") as log:
+            self._process = subprocess.Popen(
+                command, env=os.environ | environment, stdin=subprocess.PIPE, stdout=log, stderr=log
+            )
+
+    def has_ended(self) -> bool:
+        return self._process is None or self._process.poll() is not None
+
+    def close(self) -> None:
+        """Stops the worker or notes why it failed, and lets go of the run."""
+        if process := self._process:
+            status = process.poll()
+            with process:  # This closes its pipe, and waits for it.
+                process.kill()
+            if status and -status not in _INTERRUPTS:
+                text = self._log.read_text(encoding="utf-8", errors="replace")
+                last = text.strip().rpartition("\n")[2]
+                cause = last if status > 0 else f"killed by signal {-status}"
+                self._fail(f"{cause} (see {self.run.name}/log.txt)")
+        self._lock.release()
+
+    def _fail(self, cause: str) -> None:
+        (self.run.folder / "error.txt").write_text(f"{cause}\n", encoding="utf-8")
