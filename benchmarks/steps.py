@@ -124,7 +124,8 @@ def _blocks(rows: int) -> list[int]:
 
 def _bssr_rows(case: Case) -> list[tuple[int, int, int]]:
     """Each map's width and its rows in the forward and backward passes, from a real search."""
-    from lt_plugin.nn._kernels import beam, bssr
+    from lt_plugin.nn._kernels.cpu.parsers import bssr
+    from lt_plugin.nn._kernels.cpu.parsers import bssr_search as beam
 
     rows, backward = np.zeros((beam.ROLES, 2), int), bssr.backward
 

@@ -1,19 +1,33 @@
-"""The registered encoders and the GloVe embedder."""
+"""The registered encoders, cells and GloVe embedder."""
 
-from lt_plugin.modules.bssr import BssrEncoder
-from lt_plugin.modules.cky import CkyEncoder
+from lt_plugin.modules.cells import RegisteredGatedCell, RegisteredTreeLstmCell
+from lt_plugin.modules.encoders import (
+    BeamTreeEncoder,
+    BssrEncoder,
+    CkyEncoder,
+    LatentTreeEncoder,
+    RaeEncoder,
+    RlSpinnEncoder,
+    SpinnEncoder,
+    StGumbelEncoder,
+    TreeLstmEncoder,
+)
 from lt_plugin.modules.glove import GloveEmbedding
-from lt_plugin.modules.rl_spinn import RlSpinnEncoder
-from lt_plugin.modules.spinn import SpinnEncoder
-from lt_plugin.modules.st_gumbel import StGumbelEncoder
-from lt_plugin.modules.tree_lstm import TreeLstmEncoder
+from lt_plugin.modules.registering import RegisteredCell, register_encoder
 
 __all__ = [
+    "BeamTreeEncoder",
     "BssrEncoder",
     "CkyEncoder",
     "GloveEmbedding",
+    "LatentTreeEncoder",
+    "RaeEncoder",
+    "RegisteredCell",
+    "RegisteredGatedCell",
+    "RegisteredTreeLstmCell",
     "RlSpinnEncoder",
     "SpinnEncoder",
     "StGumbelEncoder",
     "TreeLstmEncoder",
+    "register_encoder",
 ]

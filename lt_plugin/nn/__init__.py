@@ -1,25 +1,44 @@
 """The encoders as plain PyTorch modules. Nothing here needs AllenNLP."""
 
-from lt_plugin.nn.bssr import Bssr, ScoredTree
-from lt_plugin.nn.cell import TreeLstmCell
+from lt_plugin.nn.backend import Call, Kernel, Operation
+from lt_plugin.nn.beam_tree import BeamTree
+from lt_plugin.nn.bssr import Bssr
+from lt_plugin.nn.cells import Cell, CellChoice, GatedCell, TreeLstmCell
 from lt_plugin.nn.cky import Cky
+from lt_plugin.nn.composing import compose_along
 from lt_plugin.nn.encoder import TreeEncoder
-from lt_plugin.nn.parse import Parse
+from lt_plugin.nn.latent_tree import LatentTree
+from lt_plugin.nn.layout import Merges, Sentences, Table
+from lt_plugin.nn.parse import Parse, ScoredTree
+from lt_plugin.nn.rae import Rae
 from lt_plugin.nn.spinn import RlSpinn, Spinn
 from lt_plugin.nn.st_gumbel import StGumbel
 from lt_plugin.nn.traits import Traits
 from lt_plugin.nn.tree_lstm import TreeLstm
 
 __all__ = [
+    "BeamTree",
     "Bssr",
+    "Call",
+    "Cell",
+    "CellChoice",
     "Cky",
+    "GatedCell",
+    "Kernel",
+    "LatentTree",
+    "Merges",
+    "Operation",
     "Parse",
+    "Rae",
     "RlSpinn",
     "ScoredTree",
+    "Sentences",
     "Spinn",
     "StGumbel",
+    "Table",
     "Traits",
     "TreeEncoder",
     "TreeLstm",
     "TreeLstmCell",
+    "compose_along",
 ]

@@ -1,29 +1,134 @@
-"""Whether a batch goes to the fused CPU kernels or to the portable path."""
+"""Which implementation of a parser's heavy operation takes a call."""
 
+import functools
+import logging
+from collections.abc import Callable
+from importlib import import_module
 from importlib.util import find_spec
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from lt_plugin.nn.cells import Cell
+from lt_plugin.nn.layout.autograd import autocast_type
+from lt_plugin.nn.weights import formula
+
+logger = logging.getLogger(__name__)
+
 BACKENDS = ("auto", "portable", "fused")
+"""What every operation takes for a backend, besides the names of its own kernels."""
+
 _HAS_NUMBA = find_spec("numba") is not None
+_HAS_TRITON = find_spec("triton") is not None
+
+
+class Call(NamedTuple):
+    """What a kernel may look at to decide whether it can take a call."""
+
+    backend: str
+    device: torch.device
+    dtype: torch.dtype  # The words'.
+    cell: Cell
+    scorer: torch.nn.Module | None
+    beam_size: int = 1
+
+
+class Kernel(NamedTuple):
+    """One row of an operation's table. `why_not` gives a reason to decline a call, or `None`."""
+
+    name: str
+    function: Callable
+    why_not: Callable[[Call], str | None]
+
+
+class Choice(NamedTuple):
+    """The implementation for a call, and why each kernel before it declined."""
+
+    name: str
+    function: Callable
+    declined: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return self.name + (f" ({'; '.join(self.declined)})" if self.declined else "")
+
+
+class Operation:
+    """A parser's heavy operation: a function in plain PyTorch, and kernels with its signature."""
+
+    def __init__(self, name: str, portable: Callable, *kernels: Kernel) -> None:
+        self.name, self.portable, self.kernels = name, portable, list(kernels)
+        self._logged: set[str] = set()
+
+    def register(self, kernel: Kernel) -> None:
+        """Adds a kernel, to be asked before the others."""
+        self.kernels.insert(0, kernel)
+
+    @property
+    def backends(self) -> list[str]:
+        return [*BACKENDS, *(kernel.name for kernel in self.kernels)]
+
+    def choose(self, call: Call) -> Choice:
+        """The first implementation that `call.backend` allows and that can take the call."""
+        declined = []
+        for kernel in self.kernels:
+            if call.backend in ("auto", "fused", kernel.name):
+                if (reason := kernel.why_not(call)) is None:
+                    return Choice(kernel.name, kernel.function, tuple(declined))
+                declined.append(f"{kernel.name} {reason}")
+        if call.backend in ("auto", "portable"):
+            return Choice("portable", self.portable, tuple(declined))
+        reasons = "; ".join(declined) or f"the backends are {', '.join(self.backends)}"
+        raise ValueError(f'backend "{call.backend}" cannot run {self.name}: {reasons}')
+
+    def __call__(self, call: Call, *args: Any) -> Any:
+        choice = self.choose(call)
+        message = f"{self.name} on {call.device} runs on the backend {choice}"
+        if message not in self._logged:
+            self._logged.add(message)
+            logger.info("%s", message)
+        return choice.function(*args)
+
+
+def numba_kernel(parser: str, cell: str, scorer: str | None = None) -> Kernel:
+    """Our CPU kernel for `parser`, which knows the cell and the scorer with these formulas."""
+
+    def why_not(call: Call) -> str | None:
+        return _why_not_numba(call.device, call.dtype) or _why_unknown(call, cell, scorer)
+
+    return Kernel("numba", _on_first_use(f"cpu.parsers.{parser}_adapter", "run"), why_not)
 
 
 def use_fused(backend: str, words: Tensor, weight: Tensor) -> bool:
-    if backend == "portable":
-        return False
-    possible = (
-        _HAS_NUMBA
-        and words.device.type == "cpu"
-        and words.dtype == weight.dtype == torch.float32
-        and not _cpu_autocast()
-    )
-    if backend == "fused" and not possible:
-        raise ValueError('backend "fused" needs Numba and float32 on a CPU, without autocast')
-    return possible
+    """Whether `backend` allows a CPU kernel for these tensors. `Operation.choose` says more."""
+    reason = _why_not_numba(words.device, words.dtype) or _why_not_numba(words.device, weight.dtype)
+    if reason and backend == "fused":
+        raise ValueError(f'backend "fused" {reason}')
+    return backend != "portable" and not reason
 
 
-def _cpu_autocast() -> bool:
-    if hasattr(torch, "get_autocast_dtype"):  # torch 2.4 and later
-        return torch.is_autocast_enabled("cpu")
-    return torch.is_autocast_cpu_enabled()
+def _why_not_numba(device: torch.device, dtype: torch.dtype) -> str | None:
+    if device.type != "cpu":
+        return "needs a CPU"
+    if not _HAS_NUMBA:
+        return "needs Numba"
+    if dtype != torch.float32 or autocast_type(device):
+        return "needs float32, without autocast"
+    return None
+
+
+def _why_unknown(call: Call, cell: str, scorer: str | None) -> str | None:
+    for part, module, known in (("cell", call.cell, cell), ("scorer", call.scorer, scorer)):
+        if known and (module is None or formula(module) != known):
+            return f"does not know the {part} {type(module).__name__}"
+    if any(weight.dtype != torch.float32 for weight in call.cell.parameters()):
+        return "needs float32 weights"
+    if any(isinstance(m, torch.nn.Dropout) and m.training and m.p for m in call.cell.modules()):
+        return "has no dropout"
+    return None
+
+
+def _on_first_use(module: str, name: str) -> Callable:
+    """A function under `_kernels`. Importing Numba or Triton takes a second or more."""
+    load = functools.cache(lambda: getattr(import_module(f"lt_plugin.nn._kernels.{module}"), name))
+    return lambda *args: load()(*args)

@@ -1,34 +1,28 @@
 """The beam search shift-reduce parser."""
 
 import math
-import warnings
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lt_plugin.nn.backend import BACKENDS, use_fused
-from lt_plugin.nn.cell import hidden, uniform_parameter
+from lt_plugin.nn.backend import Operation, numba_kernel
+from lt_plugin.nn.cells import Cell, CellChoice
 from lt_plugin.nn.encoder import MAX_LENGTH, TreeEncoder, check_choice, check_positive
-from lt_plugin.nn.layout.sentences import Sentences
-from lt_plugin.nn.layout.stacks import SHIFT, Stacks
-from lt_plugin.nn.layout.table import Table
-from lt_plugin.nn.parse import Parse, tree_from_spans
+from lt_plugin.nn.layout import Sentences, Stacks, Table
+from lt_plugin.nn.layout.stacks import SHIFT
+from lt_plugin.nn.parse import Beams, Parse, ScoredTree
 from lt_plugin.nn.selection import mix, precise, straight_through
 from lt_plugin.nn.traits import Traits
-from lt_plugin.trees import Tree
+from lt_plugin.nn.weights import uniform_parameter
 
-
-class ScoredTree(NamedTuple):
-    """A tree, and the sum of log p over the actions that build it."""
-
-    tree: Tree
-    score: float
+_ALWAYS_FULL = 64  # Up to this size, the kernel that a beam needs does not depend on the batch.
 
 
 class ActionScorer(torch.nn.Module):
     """p = softmax(a + A·tanh r), where r = W_s1·h_s1 + W_s2·h_s2 + W_q·h_q1."""
+
+    formula = "action"
 
     def __init__(self, hidden_dim: int) -> None:
         super().__init__()
@@ -45,6 +39,58 @@ class ActionScorer(torch.nn.Module):
         return logits.log_softmax(-1)
 
 
+def search_actions(
+    sentences: Sentences,
+    words: Tensor,
+    cell: Cell,
+    scorer: ActionScorer,
+    places: int,
+    trees: int,
+    renormalize: bool,
+    nodes: bool,
+) -> Beams:
+    """The final beams, with the spans of the best `trees`, and if asked the best one's nodes."""
+    stacks = Stacks(sentences, places)
+    leaves = F.pad(cell.leaves(words), (0, 0, 1, 0))
+    states = Table(stacks.capacity, leaves)
+    # Two terms of r a node: as s1 and as s2 if it is on a stack, as q1 if it is in the queue.
+    on_stack = torch.cat([scorer.W_s1, scorer.W_s2])
+    queued = F.linear(cell.output(leaves), scorer.W_q).to(leaves.dtype)
+    terms = Table(2 * stacks.capacity, queued.repeat_interleave(2, 0))
+    term_of_role = sentences.tensor([0, 1, 0]).view(3, 1, 1)
+
+    top = stacks.empty()
+    scores = F.pad(precise(leaves.new_zeros(len(top), 1)), (0, places - 1), value=-math.inf)
+    finished = []
+    for working, remaining in stacks.steps():
+        # shape: (3, working, places)
+        frontier = stacks.frontier(top)
+        # shape: (working, places, 2)
+        log_p = scorer(terms.read(2 * frontier + term_of_role).sum(0))
+        legal = stacks.legal(frontier)
+        if renormalize:
+            log_p = log_p.masked_fill(~legal.flip(-1), 0)
+        # An empty place stays so, even if its log p is NaN.
+        impossible = ~legal | (scores == -math.inf)[..., None]
+        totals = (scores[..., None] + log_p).masked_fill(impossible, -math.inf)
+        ranked = totals.flatten(1).sort(dim=1, descending=True, stable=True)
+        scores, chosen = ranked.values[:, :places], ranked.indices[:, :places]
+
+        frontier = frontier.gather(2, (chosen >> 1).expand(3, -1, -1))
+        shift = chosen & 1 == SHIFT
+        s1, s2, q1 = states.read(frontier).unbind()
+        pushed = torch.where(shift[..., None], q1, cell(s2, s1))
+        states.append(pushed)
+        terms.append(F.linear(cell.output(pushed), on_stack))
+        top = stacks.push(frontier, shift)
+        if remaining < working:
+            finished.append((top[remaining:], scores[remaining:]))
+            top, scores = top[:remaining], scores[:remaining]
+    top, scores = (torch.cat(parts) for parts in zip(*reversed(finished), strict=True))
+    found = cell.output(states.read(stacks.by_gap(top[:, 0]))) if nodes else None
+    return Beams(cell.output(states.read(top)), scores, stacks.spans(top[:, :trees]), found)
+
+
 class Bssr(TreeEncoder):
     """Shift-reduce parsing with beam search (Maillard and Clark 2018).
 
@@ -55,12 +101,11 @@ class Bssr(TreeEncoder):
     beam_size :
         How many hypotheses stay after each action. In training, the attribute
         `training_beam_size` takes its place once it is set.
-    backend :
-        `"auto"` takes the fused kernels for float32 on a CPU. `"portable"` and `"fused"` insist.
     renormalize :
         Gives p = 1 to an action that is the only legal one. Otherwise it keeps the scorer's p.
     """
 
+    operation = Operation("bssr", search_actions, numba_kernel("bssr", "tree_lstm", "action"))
     renormalize = False
 
     def __init__(
@@ -72,10 +117,11 @@ class Bssr(TreeEncoder):
         max_length: int = MAX_LENGTH,
         backend: str = "auto",
         renormalize: bool = False,
+        cell: CellChoice = None,
     ) -> None:
-        super().__init__(input_dim, hidden_dim, leaf_rnn, max_length)
+        super().__init__(input_dim, hidden_dim, leaf_rnn, max_length, cell)
         check_positive(beam_size=beam_size)
-        check_choice("backend", backend, BACKENDS)
+        check_choice("backend", backend, self.operation.backends)
         self.beam_size = beam_size
         self.training_beam_size: int | None = None
         self.backend = backend
@@ -97,76 +143,26 @@ class Bssr(TreeEncoder):
         k = self.beam_size if k is None else k
         check_positive(k=k)
         sentences, words = self._pack(tokens, mask)
-        beams = []
+        found = []
         if sentences:
-            _, scores, spans = self._search(sentences, words, max(k, self.beam_size), trees=k)
-            for length, *beam in zip(sentences.lengths, spans, scores, strict=True):
-                places = zip(*(part.tolist() for part in beam), strict=False)
-                beams.append(
-                    [
-                        ScoredTree(tree_from_spans(tree, length), score)
-                        for tree, score in places
-                        if score > -math.inf
-                    ]
-                )
-        return sentences.restore_list(beams, list)
+            beams = self._search(sentences, words, max(k, self.beam_size), trees=k, nodes=False)
+            found = beams.scored_trees(sentences.lengths)
+        return sentences.restore_list(found, list)
 
-    def _parse(self, sentences: Sentences, words: Tensor, gold: Tensor | None) -> Parse:
+    def parse_packed(
+        self, sentences: Sentences, words: Tensor, gold: Tensor | None, nodes: bool
+    ) -> Parse:
         beam_size = (self.training_beam_size if self.training else None) or self.beam_size
-        if beam_size == 1 and self.training and torch.is_grad_enabled():
-            warnings.warn("with a beam of 1, BSSR's scorer gets no gradient", stacklevel=2)
-        roots, scores, spans = self._search(sentences, words, beam_size, trees=1)
-        return Parse(mix(straight_through(scores), roots), spans[:, 0], sentences.lengths)
+        self._warn_if_greedy(beam_size)
+        beams = self._search(sentences, words, beam_size, trees=1, nodes=nodes)
+        vectors = mix(straight_through(beams.scores), beams.roots)
+        return Parse(vectors, beams.spans[:, 0], sentences.lengths, nodes=beams.nodes)
 
     def _search(
-        self, sentences: Sentences, words: Tensor, beam_size: int, trees: int
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The final beams, best first: root h, score (-inf if empty) and the first `trees`."""
+        self, sentences: Sentences, words: Tensor, beam_size: int, trees: int, nodes: bool
+    ) -> Beams:
         # Short sentences have too few action sequences to fill a very wide beam.
-        places = min(beam_size, 4 ** min(sentences.longest - 1, 32))
-        trees = min(trees, places)
-        if use_fused(self.backend, words, self.cell.U):
-            from lt_plugin.nn._kernels.functions import fused_bssr
-
-            return fused_bssr(
-                sentences.lengths, words, self.cell, self.scorer, places, trees, self.renormalize
-            )
-        return self._search_portable(sentences, words, places, trees)
-
-    def _search_portable(
-        self, sentences: Sentences, words: Tensor, places: int, trees: int
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        stacks = Stacks(sentences, places)
-        leaves = F.pad(self.cell.leaves(words), (0, 0, 1, 0))
-        states = Table(stacks.capacity, leaves)
-        # Two terms of r a node: as s1 and as s2 if it is on a stack, as q1 if it is in the queue.
-        on_stack = torch.cat([self.scorer.W_s1, self.scorer.W_s2])
-        queued = F.linear(hidden(leaves), self.scorer.W_q).to(leaves.dtype)
-        terms = Table(2 * stacks.capacity, queued.repeat_interleave(2, 0))
-        term_of_role = sentences.tensor([0, 1, 0]).view(3, 1, 1)
-
-        top = stacks.empty()
-        scores = F.pad(precise(leaves.new_zeros(len(top), 1)), (0, places - 1), value=-math.inf)
-        finished = []
-        for working, remaining in stacks.steps():
-            frontier = stacks.frontier(top)
-            log_p = self.scorer(terms.read(2 * frontier + term_of_role).sum(0))
-            legal = stacks.legal(frontier)
-            if self.renormalize:
-                log_p = log_p.masked_fill(~legal.flip(-1), 0)
-            totals = (scores[..., None] + log_p).masked_fill(~legal, -math.inf)
-            ranked = totals.flatten(1).sort(dim=1, descending=True, stable=True)
-            scores, chosen = ranked.values[:, :places], ranked.indices[:, :places]
-
-            frontier = frontier.gather(2, (chosen >> 1).expand(3, -1, -1))
-            shift = chosen & 1 == SHIFT
-            s1, s2, q1 = states.read(frontier).unbind()
-            pushed = torch.where(shift[..., None], q1, self.cell(s2, s1))
-            states.append(pushed)
-            terms.append(F.linear(hidden(pushed), on_stack))
-            top = stacks.push(frontier, shift)
-            if remaining < working:
-                finished.append((top[remaining:], scores[remaining:]))
-                top, scores = top[:remaining], scores[:remaining]
-        top, scores = (torch.cat(parts) for parts in zip(*reversed(finished), strict=True))
-        return hidden(states.read(top)), scores, stacks.spans(top[:, :trees])
+        places = min(beam_size, max(_ALWAYS_FULL, 4 ** min(sentences.longest - 1, 32)))
+        settings = places, min(trees, places), self.renormalize, nodes
+        call = self.kernel_call(words, beam_size)
+        return self.operation(call, sentences, words, self.cell, self.scorer, *settings)

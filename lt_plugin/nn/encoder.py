@@ -1,12 +1,17 @@
 """What the encoders have in common: all but how they pick the tree."""
 
+import warnings
 from collections.abc import Sequence
+from typing import ClassVar
 
 import torch
 from torch import Tensor
 
-from lt_plugin.nn.cell import TreeLstmCell, hidden
-from lt_plugin.nn.layout.sentences import Sentences
+from lt_plugin.nn.backend import Call, Operation
+from lt_plugin.nn.cells import Cell, CellChoice, TreeLstmCell
+from lt_plugin.nn.gold import checked_gold
+from lt_plugin.nn.layout import Sentences
+from lt_plugin.nn.layout.autograd import eager
 from lt_plugin.nn.parse import Parse
 from lt_plugin.nn.traits import Traits
 
@@ -14,23 +19,36 @@ MAX_LENGTH = 10_000
 
 
 class TreeEncoder(torch.nn.Module):
-    """Encodes a sentence as the root of a Tree-LSTM. Subclasses implement `_parse`.
+    """Encodes a sentence as the root of a tree. Subclasses implement `parse_packed`.
 
     # Parameters
 
     input_dim :
         The size of a word's embedding.
     hidden_dim :
-        The size of h and c, and so of a sentence's vector.
+        The size of a node's vector, and so of a sentence's.
     leaf_rnn :
         A module from `(words, mask)` to words in context, run before the cell. If it changes
         their size, it says so with `get_output_dim()`.
     max_length :
         A sentence with more words is refused.
+    cell :
+        A `Cell`, or what makes one from `(input_dim, hidden_dim)`. The default is `TreeLstmCell`.
+    backend :
+        For the encoders that have kernels. `"auto"` takes the first that can run a batch, or else
+        plain PyTorch. `"portable"`, `"fused"` (this device's kernel) and a kernel's name insist.
     """
 
+    operation: ClassVar[Operation | None] = None
+    backend = "auto"
+
     def __init__(
-        self, input_dim: int, hidden_dim: int, leaf_rnn: torch.nn.Module | None, max_length: int
+        self,
+        input_dim: int,
+        hidden_dim: int,
+        leaf_rnn: torch.nn.Module | None = None,
+        max_length: int = MAX_LENGTH,
+        cell: CellChoice = None,
     ) -> None:
         super().__init__()
         check_positive(input_dim=input_dim, hidden_dim=hidden_dim, max_length=max_length)
@@ -38,8 +56,10 @@ class TreeEncoder(torch.nn.Module):
         self.hidden_dim = hidden_dim
         self.max_length = max_length
         self.leaf_rnn = leaf_rnn
-        leaf_dim = getattr(leaf_rnn, "get_output_dim", lambda: input_dim)()
-        self.cell = TreeLstmCell(leaf_dim, hidden_dim)
+        sizes = self._leaf_dim(), hidden_dim
+        self.cell = cell if isinstance(cell, Cell) else (cell or TreeLstmCell)(*sizes)
+        if (self.cell.input_dim or sizes[0], self.cell.hidden_dim) != sizes:
+            raise ValueError(f"the cell must have input_dim {sizes[0]} and hidden_dim {sizes[1]}")
 
     @property
     def traits(self) -> Traits:
@@ -53,8 +73,9 @@ class TreeEncoder(torch.nn.Module):
 
     def forward(self, tokens: Tensor, mask: Tensor | None = None) -> Tensor:
         """The sentence vectors, (batch, hidden_dim)."""
-        return self.parse(tokens, mask).vectors
+        return self.parse(tokens, mask).without_loss().vectors
 
+    @eager
     def parse(
         self,
         tokens: Tensor,
@@ -62,6 +83,7 @@ class TreeEncoder(torch.nn.Module):
         gold: Tensor | None = None,
         *,
         lengths: Sequence[int] | None = None,
+        nodes: bool = False,
     ) -> Parse:
         """Encodes a batch and finds its trees.
 
@@ -71,52 +93,81 @@ class TreeEncoder(torch.nn.Module):
         mask : `(batch, width)`
             Non-zero for words. Padding may be anywhere.
         gold : like `Parse.spans`
-            Given trees, for the encoders that use them.
+            Given trees, for the encoders that use them. They may be on the host.
         lengths :
             The words in each row, which saves the only read from the device. With no `mask`,
             they are the row's first.
+        nodes :
+            Also gives the vectors of all constituents and words.
         """
         sentences, words = self._pack(tokens, mask, lengths)
+        if gold is not None and len(gold) < len(tokens):
+            raise ValueError(f"gold has {len(gold)} rows, and the batch has {len(tokens)}")
         if not sentences:
-            no_spans = sentences.tensor([]).view(0, 0, 2)
-            packed = Parse(hidden(self.cell.leaves(words)), no_spans, [])
+            roots = self.cell.output(self.cell.leaves(words))
+            packed = Parse(roots, sentences.sizes.view(0, 0, 2), [])
+            packed.nodes = roots[:, None][:, :0] if nodes else None
         else:
-            if gold is not None:
-                gold = gold.index_select(0, sentences.tensor(sentences.rows))
-            packed = self._parse(sentences, words, gold)
-            packed.spans = packed.spans.masked_fill(~sentences.gap_mask()[..., None], -1)
+            inputs = sentences, words, None if gold is None else sentences.select(gold)
+            packed = self.parse_packed(*inputs, True) if nodes else self._parse(*inputs)
+            padding = ~sentences.gap_mask()[..., None]
+            packed.spans = packed.spans.masked_fill(padding, -1)
+            if packed.nodes is not None:
+                packed.nodes = packed.nodes.masked_fill(padding, 0)
+        if nodes:
+            packed.leaves, _ = sentences.pad(self.cell.output(self.cell.leaves(words)))
+        optional = packed.loss, packed.log_prob, packed.nodes, packed.leaves
         return Parse(
-            vectors=sentences.restore(packed.vectors),
-            spans=sentences.restore(packed.spans, fill=-1),
-            lengths=sentences.row_lengths,
-            loss=None if packed.loss is None else sentences.restore(packed.loss),
-            log_prob=None if packed.log_prob is None else sentences.restore(packed.log_prob),
+            sentences.restore(packed.vectors),
+            sentences.restore(packed.spans, fill=-1),
+            sentences.row_lengths,
+            *(None if values is None else sentences.restore(values) for values in optional),
         )
 
-    def _parse(self, sentences: Sentences, words: Tensor, gold: Tensor | None) -> Parse:
-        """Parses packed `words` (words, dim). `gold` and the result have a row a sentence."""
-        raise NotImplementedError
+    def parse_packed(
+        self, sentences: Sentences, words: Tensor, gold: Tensor | None, nodes: bool
+    ) -> Parse:
+        """Parses `words` (words, dim), which lie as `sentences` says, and of which there are some.
 
-    def _checked_gold(self, sentences: Sentences, gold: Tensor | None) -> Tensor:
-        """`gold` without spare columns, for the encoders that cannot do without it."""
+        `gold` and the result have a row a sentence. The padding of the result's `spans` and
+        `nodes` may hold anything. `nodes` says whether the caller wants those.
+        """
+        raise NotImplementedError(f"{type(self).__name__} does not implement parse_packed")
+
+    def checked_gold(self, sentences: Sentences, gold: Tensor | None) -> Tensor:
+        """The `gold` of `parse_packed`, checked and on the device, for a parser that needs it."""
         if gold is None:
             raise ValueError(
                 f"{type(self).__name__} needs a given tree for every sentence. Use a corpus with "
                 "binary parses in latent_tree_nli or latent_tree_classifier, or pass `gold` to "
                 "parse()"
             )
-        if gold.dim() != 3 or gold.size(1) < sentences.longest - 1 or gold.size(2) != 2:
-            raise ValueError(f"gold must have shape (batch, {sentences.longest - 1}, 2)")
-        gold = gold[:, : sentences.longest - 1]
-        if gold.device.type == "cpu":  # Elsewhere the check would wait for the device.
-            gap = torch.arange(1, sentences.longest)
-            start, end = gold.unbind(-1)
-            holds_gap = (
-                (start >= 0) & (start < gap) & (gap < end) & (end <= sentences.sizes[:, None])
-            )
-            if not holds_gap[sentences.gap_mask()].all():
-                raise ValueError("gold must hold each sentence's Tree.spans_by_gap()")
-        return gold
+        return checked_gold(sentences, gold)
+
+    _checked_gold = checked_gold
+
+    def kernel_call(self, words: Tensor, beam_size: int = 1) -> Call:
+        """The first argument for `operation`, by which it picks an implementation."""
+        scorer = getattr(self, "scorer", None)
+        return Call(self.backend, words.device, words.dtype, self.cell, scorer, beam_size)
+
+    def describe_backend(self) -> str:
+        """What would compute a batch on the weights' device, and why each kernel declines."""
+        if self.operation is None:
+            return "portable (it has no kernel)"
+        call = self.kernel_call(next(self.parameters()), getattr(self, "beam_size", 1))
+        return str(self.operation.choose(call))
+
+    def _parse(self, sentences: Sentences, words: Tensor, gold: Tensor | None) -> Parse:
+        """What a subclass written for 0.1.0 overrides."""
+        return self.parse_packed(sentences, words, gold, False)
+
+    def _warn_if_greedy(self, beam_size: int) -> None:
+        if beam_size == 1 and self.training and torch.is_grad_enabled():
+            warnings.warn("with a beam of 1, the scorer gets no gradient", stacklevel=2)
+
+    def _leaf_dim(self) -> int:
+        return getattr(self.leaf_rnn, "get_output_dim", lambda: self.input_dim)()
 
     def _pack(
         self, tokens: Tensor, mask: Tensor | None, lengths: Sequence[int] | None = None
@@ -143,7 +194,7 @@ class TreeEncoder(torch.nn.Module):
         if self.leaf_rnn is None:
             return sentences, words
         if not sentences:
-            return sentences, words.reshape(0, self.cell.W.size(1))
+            return sentences, words.reshape(0, self._leaf_dim())
         return sentences, sentences.unpad(self.leaf_rnn(*sentences.pad(words)))
 
 

@@ -1,8 +1,11 @@
 """What every encoder returns."""
 
+import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from torch import Tensor
 
@@ -26,6 +29,10 @@ class Parse:
         The parser's own loss, to be added to the task's.
     log_prob : `(batch,)`, optional
         The log-probability of each sampled tree, for REINFORCE.
+    nodes : `(batch, longest sentence - 1, hidden_dim)`, optional
+        The vector of each constituent in `spans`, then zeros.
+    leaves : `(batch, longest sentence, hidden_dim)`, optional
+        The vector of each word, then zeros. It comes with `nodes`.
     """
 
     vectors: Tensor
@@ -33,6 +40,8 @@ class Parse:
     lengths: Sequence[int]
     loss: Tensor | None = None
     log_prob: Tensor | None = None
+    nodes: Tensor | None = None
+    leaves: Tensor | None = None
 
     @cached_property
     def trees(self) -> list[Tree | None]:
@@ -40,6 +49,54 @@ class Parse:
         return [
             tree_from_spans(spans, length) if length else None
             for spans, length in zip(self.spans.tolist(), self.lengths, strict=True)
+        ]
+
+    def without_loss(self) -> "Parse":
+        """For a host that has no use for `loss`. Warns if the parser needs it to learn."""
+        if self.loss is not None and self.loss.requires_grad:
+            warnings.warn(
+                "this encoder learns to parse from the `loss` of parse(), which its host drops. "
+                "Train it in latent_tree_nli or latent_tree_classifier, or call parse() and add it",
+                stacklevel=2,
+            )
+        return self
+
+
+class ScoredTree(NamedTuple):
+    """A tree, and the sum of log p over the actions that build it."""
+
+    tree: Tree
+    score: float
+
+
+class Beams(NamedTuple):
+    """The final beams of packed sentences, best first.
+
+    # Attributes
+
+    roots : `(sentences, places, hidden_dim)`
+    scores : `(sentences, places)`
+        -inf for an empty place.
+    spans : `(sentences, trees, longest - 1, 2)`
+        Those of the first places.
+    nodes : `(sentences, longest - 1, hidden_dim)`, optional
+        Those of the first place.
+    """
+
+    roots: Tensor
+    scores: Tensor
+    spans: Tensor
+    nodes: Tensor | None
+
+    def scored_trees(self, lengths: Sequence[int]) -> list[list[ScoredTree]]:
+        rows = zip(lengths, self.spans.tolist(), self.scores.tolist(), strict=True)
+        return [
+            [
+                ScoredTree(tree_from_spans(tree, length), score)
+                for tree, score in zip(trees, scores, strict=False)
+                if score > -math.inf
+            ]
+            for length, trees, scores in rows
         ]
 
 

@@ -23,3 +23,14 @@ def straight_through(scores: Tensor) -> Tensor:
 def mix(weights: Tensor, options: Tensor) -> Tensor:
     """The sum of `options` (..., k, d) under `weights` (..., k)."""
     return (weights[..., None] * options).sum(-2).to(options.dtype)
+
+
+def best_first(scores: Tensor, count: int) -> Tensor:
+    """The places of up to `count` best scores on the last axis. Ties keep their order."""
+    # A copy, since a slice would keep all the sorted places alive.
+    return scores.detach().sort(dim=-1, descending=True, stable=True).indices[..., :count].clone()
+
+
+def gumbel_noise(like: Tensor) -> Tensor:
+    """Standard Gumbel samples, with the shape, type and device of `like`."""
+    return -like.new_empty(like.shape).exponential_().clamp(min=torch.finfo(like.dtype).tiny).log()

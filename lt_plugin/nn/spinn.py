@@ -7,23 +7,23 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lt_plugin.nn.cell import hidden, uniform_parameter
+from lt_plugin.nn.cells import CellChoice
 from lt_plugin.nn.encoder import MAX_LENGTH, TreeEncoder, check_positive
-from lt_plugin.nn.layout.sentences import Sentences
-from lt_plugin.nn.layout.stacks import REDUCE, SHIFT, Stacks
-from lt_plugin.nn.layout.table import Table
+from lt_plugin.nn.layout import Sentences, Stacks, Table
+from lt_plugin.nn.layout.stacks import REDUCE, SHIFT
 from lt_plugin.nn.parse import Parse
 from lt_plugin.nn.selection import precise
 from lt_plugin.nn.traits import Traits
+from lt_plugin.nn.weights import uniform_parameter
 
 
 class Tracker(torch.nn.Module):
     """An LSTM over [h_s1; h_s2; h_q1]. Its h scores the actions and joins the cell's gates."""
 
-    def __init__(self, hidden_dim: int, tracker_dim: int) -> None:
+    def __init__(self, hidden_dim: int, tracker_dim: int, context_dim: int = 0) -> None:
         super().__init__()
         self.lstm = torch.nn.LSTMCell(3 * hidden_dim, tracker_dim)
-        self.V = uniform_parameter(5 * hidden_dim, tracker_dim)
+        self.V = uniform_parameter(context_dim or 5 * hidden_dim, tracker_dim)
         self.A = uniform_parameter(2, tracker_dim)
         self.a = torch.nn.Parameter(torch.zeros(2))
 
@@ -51,10 +51,11 @@ class TrackingParser(TreeEncoder):
         tracker_dim: int,
         leaf_rnn: torch.nn.Module | None,
         max_length: int,
+        cell: CellChoice = None,
     ) -> None:
-        super().__init__(input_dim, hidden_dim, leaf_rnn, max_length)
+        super().__init__(input_dim, hidden_dim, leaf_rnn, max_length, cell)
         check_positive(tracker_dim=tracker_dim)
-        self.tracker = Tracker(hidden_dim, tracker_dim)
+        self.tracker = Tracker(hidden_dim, tracker_dim, self.cell.context_dim)
 
     def forward(self, tokens: Tensor, mask: Tensor | None = None) -> Tensor:
         if self.training:
@@ -65,17 +66,20 @@ class TrackingParser(TreeEncoder):
             )
         return super().forward(tokens, mask)
 
-    def _run(self, sentences: Sentences, words: Tensor, shifts: Tensor | None) -> Transitions:
+    def _run(
+        self, sentences: Sentences, words: Tensor, shifts: Tensor | None, nodes: bool
+    ) -> Transitions:
         """Follows `shifts` (sentences, steps); without them, samples or else takes the likelier."""
         stacks = Stacks(sentences, places=1)
         states = Table(stacks.capacity, F.pad(self.cell.leaves(words), (0, 0, 1, 0)))
         top = stacks.empty()
-        h = c = self.cell.b.new_zeros(len(top), self.tracker.lstm.hidden_size)
+        h = c = self.tracker.a.new_zeros(len(top), self.tracker.lstm.hidden_size)
         sums, finished = precise(h.new_zeros(len(top), 2)), []
+        into_cell = self._context_weights()
         for step, (working, remaining) in enumerate(stacks.steps()):
             frontier = stacks.frontier(top)
-            s1, s2, q1 = states.read(frontier[..., 0]).unbind()
-            h, c = self.tracker.lstm(torch.cat([hidden(s1), hidden(s2), hidden(q1)], -1), (h, c))
+            s1, s2, q1 = visible = states.read(frontier[..., 0]).unbind()
+            h, c = self.tracker.lstm(torch.cat([*map(self.cell.output, visible)], -1), (h, c))
             legal = stacks.legal(frontier)[:, 0]
             log_p = self.tracker.log_probabilities(h, legal)
             if shifts is not None:
@@ -84,19 +88,32 @@ class TrackingParser(TreeEncoder):
                 shift = torch.rand_like(log_p[:, SHIFT]) < log_p[:, SHIFT].exp()
             else:
                 shift = log_p[:, SHIFT] >= log_p[:, REDUCE]
+            shift = torch.where(
+                legal[:, REDUCE], shift, legal[:, SHIFT]
+            )  # NaN would always reduce.
             log_p = log_p.masked_fill(~legal, 0)
             taken = torch.where(shift, log_p[:, SHIFT], log_p[:, REDUCE])
             sums = sums + torch.stack([taken, -(log_p.exp() * log_p).sum(-1)], -1)
 
-            reduced = self.cell(s2, s1, F.linear(h, self.tracker.V))
+            reduced = self.cell(s2, s1, *(F.linear(h, weight) for weight in into_cell))
             states.append(torch.where(shift[:, None], q1, reduced))
             top = stacks.push(frontier, shift[:, None])
             if remaining < working:
                 finished.append((top[remaining:], sums[remaining:]))
                 top, sums, h, c = top[:remaining], sums[:remaining], h[:remaining], c[:remaining]
         top, sums = (torch.cat(parts) for parts in zip(*reversed(finished), strict=True))
-        parse = Parse(hidden(states.read(top[:, 0])), stacks.spans(top)[:, 0], sentences.lengths)
+        roots = self.cell.output(states.read(top[:, 0]))
+        parse = Parse(roots, stacks.spans(top)[:, 0], sentences.lengths)
+        if nodes:
+            parse.nodes = self.cell.output(states.read(stacks.by_gap(top[:, 0])))
         return Transitions(parse, *sums.unbind(1))
+
+    def _context_weights(self) -> list[Tensor]:
+        """V, if the cell takes a context. It is cut or padded to fit a cell assigned later."""
+        rows, weight = self.cell.context_dim, self.tracker.V
+        if rows != len(weight):
+            return [F.pad(weight, (0, 0, 0, rows - len(weight)))] if rows else []
+        return [weight]
 
 
 class Spinn(TrackingParser):
@@ -121,8 +138,9 @@ class Spinn(TrackingParser):
         transition_weight: float = 1.0,
         leaf_rnn: torch.nn.Module | None = None,
         max_length: int = MAX_LENGTH,
+        cell: CellChoice = None,
     ) -> None:
-        super().__init__(input_dim, hidden_dim, tracker_dim, leaf_rnn, max_length)
+        super().__init__(input_dim, hidden_dim, tracker_dim, leaf_rnn, max_length, cell)
         check_positive(transition_weight=transition_weight)
         self.transition_weight = transition_weight
 
@@ -130,11 +148,13 @@ class Spinn(TrackingParser):
     def traits(self) -> Traits:
         return Traits(gold="training")
 
-    def _parse(self, sentences: Sentences, words: Tensor, gold: Tensor | None) -> Parse:
+    def parse_packed(
+        self, sentences: Sentences, words: Tensor, gold: Tensor | None, nodes: bool
+    ) -> Parse:
         if not self.training:
-            return self._run(sentences, words, None).parse
-        shifts = _gold_shifts(sentences, self._checked_gold(sentences, gold))
-        parse, log_prob, _ = self._run(sentences, words, shifts)
+            return self._run(sentences, words, None, nodes).parse
+        shifts = _gold_shifts(sentences, self.checked_gold(sentences, gold))
+        parse, log_prob, _ = self._run(sentences, words, shifts, nodes)
         parse.loss = -self.transition_weight * log_prob / (2 * sentences.sizes - 1)
         return parse
 
@@ -161,16 +181,19 @@ class RlSpinn(TrackingParser):
         entropy_weight: float = 0.0,
         leaf_rnn: torch.nn.Module | None = None,
         max_length: int = MAX_LENGTH,
+        cell: CellChoice = None,
     ) -> None:
-        super().__init__(input_dim, hidden_dim, tracker_dim, leaf_rnn, max_length)
+        super().__init__(input_dim, hidden_dim, tracker_dim, leaf_rnn, max_length, cell)
         self.entropy_weight = entropy_weight
 
     @property
     def traits(self) -> Traits:
         return Traits(reward=True)
 
-    def _parse(self, sentences: Sentences, words: Tensor, gold: Tensor | None) -> Parse:
-        parse, log_prob, entropy = self._run(sentences, words, None)
+    def parse_packed(
+        self, sentences: Sentences, words: Tensor, gold: Tensor | None, nodes: bool
+    ) -> Parse:
+        parse, log_prob, entropy = self._run(sentences, words, None, nodes)
         if self.training:
             parse.log_prob = log_prob
             parse.loss = -self.entropy_weight * entropy / (2 * sentences.sizes - 1)

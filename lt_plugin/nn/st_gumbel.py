@@ -1,21 +1,25 @@
 """The easy-first parser."""
 
-from typing import Any
+from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
-from lt_plugin.nn.cell import compose, hidden, uniform_parameter
-from lt_plugin.nn.encoder import MAX_LENGTH, TreeEncoder, check_positive
-from lt_plugin.nn.layout.sentences import Sentences
+from lt_plugin.nn.backend import Operation, numba_kernel
+from lt_plugin.nn.cells import Cell, CellChoice
+from lt_plugin.nn.encoder import MAX_LENGTH, TreeEncoder, check_choice, check_positive
+from lt_plugin.nn.layout import Merges, Sentences, Table
 from lt_plugin.nn.parse import Parse
-from lt_plugin.nn.selection import precise, straight_through
+from lt_plugin.nn.selection import gumbel_noise, precise
 from lt_plugin.nn.traits import Traits
+from lt_plugin.nn.weights import uniform_parameter
 
 
 class DotScorer(torch.nn.Module):
     """Scores a candidate by `q`·h / √d."""
+
+    formula = "dot"
 
     def __init__(self, hidden_dim: int) -> None:
         super().__init__()
@@ -23,6 +27,98 @@ class DotScorer(torch.nn.Module):
 
     def forward(self, h: Tensor) -> Tensor:
         return (precise(h) * self.q).sum(-1) * len(self.q) ** -0.5
+
+
+def merge_pairs(
+    sentences: Sentences,
+    words: Tensor,
+    cell: Cell,
+    scorer: DotScorer,
+    temperature: float,
+    noise: Sequence[Tensor] | None,
+    nodes: bool,
+) -> tuple[Tensor, Tensor, Tensor | None]:
+    """The roots, spans and (if asked) nodes. `noise` has a tensor (sentences, pairs) a step.
+
+    Choi et al. compose every pair at every step, and mix pairs and nodes by the one-hot choice.
+    This has the same gradient, but composes a pair once however long it waits to be merged.
+    """
+    leaves = cell.leaves(words)
+    states = Table(2 * sentences.words, leaves)
+    candidates = _Candidates(3 * sentences.words, states, cell, scorer)
+    merges, made = Merges(sentences, score=candidates.add), [leaves]
+    for step, pairs in enumerate(merges.steps()):
+        scores = candidates.scores.read(pairs[:, 0])[..., 0]
+        scores = (scores if noise is None else scores + noise[step]) / temperature
+        before = merges.rows[:, 0]
+        children = states.read(merges.merge(scores.argmax(-1, keepdim=True))[..., 0])
+        if torch.is_grad_enabled():
+            rows = before, merges.rows[:, 0], pairs[:, 0], scores.detach().softmax(-1)
+            backward = partial(_choice_backward, temperature=temperature)
+            states.tap(scores, backward, states.values, candidates.vectors.data, *rows)
+        made.append(cell(*children.unbind()))
+        states.append(made[-1])
+    roots, spans = cell.output(states.read(merges.rows[:, 0, 0])), merges.spans()[:, 0]
+    if not nodes:
+        return roots, spans, None
+    # Not read from `states`, where their gradient would count as that of every later row.
+    found = torch.cat(made).index_select(0, merges.by_gap.flatten())
+    return roots, spans, cell.output(found).view(*spans.shape[:2], cell.hidden_dim)
+
+
+class _Candidates:
+    """Every pair that has been scored, by number.
+
+    A pair that is not merged reaches its children only through its score, so at every step its
+    gradient is a scalar times the same two *directions*. `vectors` holds its state and those.
+    """
+
+    def __init__(self, capacity: int, states: Table, cell: Cell, scorer: DotScorer) -> None:
+        self._states, self._cell, self._scorer = states.values, cell, scorer
+        self.scores = Table(capacity, precise(states.values.new_empty(0, 1)))
+        rows = capacity if torch.is_grad_enabled() else 0
+        self.vectors = states.values.new_empty(3, rows, cell.state_dim)
+
+    def add(self, pairs: Tensor) -> Tensor:
+        """Scores `pairs` (2, ...) of nodes, and returns their numbers."""
+        children = self._states[pairs.flatten(1)].requires_grad_(torch.is_grad_enabled())
+        parents = self._cell(*children.unbind())
+        scores = self._scorer(self._cell.output(parents))
+        new = slice(self.scores.size, self.scores.size + len(scores))
+        if torch.is_grad_enabled():
+            (directions,) = torch.autograd.grad(scores.sum(), children, retain_graph=True)
+            self.vectors[:, new] = torch.cat([parents.detach()[None], directions])
+        self.scores.append(scores)
+        return torch.arange(new.start, new.stop, device=pairs.device).view(pairs.shape[1:])
+
+
+def _choice_backward(
+    grad_states: Tensor,
+    states: Tensor,
+    candidates: Tensor,
+    before: Tensor,
+    after: Tensor,
+    pairs: Tensor,
+    p: Tensor,
+    temperature: float,
+) -> Tensor:
+    """The gradient of one step's scores, whose effect on the nodes is added to `grad_states`.
+
+    Under the choice y, node k after the step is y[k] times pair k, plus Σ y[k + 1:] times node k,
+    plus Σ y[:k] times node k + 1. `before` and `after` are the rows of nodes around the step.
+    """
+    grad, row = grad_states[after], states[before]
+    merged, left, right = (
+        precise(grad * option).sum(-1) for option in (candidates[0, pairs], row[:, :-1], row[:, 1:])
+    )
+    gain = merged + (left - right).cumsum(1) - left  # Less a constant.
+    grad_scores = p * (gain - (p * gain).sum(1, keepdim=True))
+    scale = (grad_scores / temperature).to(grad.dtype)[..., None]
+    for side, children in ((1, before[:, :-1]), (2, before[:, 1:])):
+        grad_states.index_add_(
+            0, children.flatten(), (scale * candidates[side, pairs]).flatten(0, 1)
+        )
+    return grad_scores
 
 
 class StGumbel(TreeEncoder):
@@ -36,6 +132,9 @@ class StGumbel(TreeEncoder):
         Of the Gumbel-softmax. It shapes the gradient, and not which pair is drawn.
     """
 
+    operation = Operation("st_gumbel", merge_pairs, numba_kernel("st_gumbel", "tree_lstm", "dot"))
+    _noise = staticmethod(gumbel_noise)
+
     def __init__(
         self,
         input_dim: int,
@@ -43,87 +142,38 @@ class StGumbel(TreeEncoder):
         temperature: float = 1.0,
         leaf_rnn: torch.nn.Module | None = None,
         max_length: int = MAX_LENGTH,
+        backend: str = "auto",
+        cell: CellChoice = None,
     ) -> None:
-        super().__init__(input_dim, hidden_dim, leaf_rnn, max_length)
+        super().__init__(input_dim, hidden_dim, leaf_rnn, max_length, cell)
         check_positive(temperature=temperature)
+        check_choice("backend", backend, self.operation.backends)
         self.temperature = temperature
+        self.backend = backend
         self.scorer = DotScorer(hidden_dim)
 
     @property
     def traits(self) -> Traits:
         return Traits(cost_exponent=2)
 
-    def _parse(self, sentences: Sentences, words: Tensor, gold: Tensor | None) -> Parse:
-        """A sentence joins when the others are down to its length, so no node is padding."""
-        longest = sentences.longest
-        counts = [sentences.lengths.count(size) for size in range(longest, 0, -1)]
-        sizes = [count * size for count, size in zip(counts, range(longest, 0, -1), strict=True)]
-        leaves = self.cell.leaves(words).split(sizes)
-        positions = torch.arange(longest + 1, device=words.device)
-        spans = positions.new_zeros(len(sentences), longest - 1, 2)
-
-        nodes = leaves[0].new_zeros(0, longest, 2 * self.hidden_dim)
-        pairs, edges = nodes[:, 1:], positions.new_zeros(0, longest + 1)
-        for size, count, joining in zip(range(longest, 0, -1), counts, leaves, strict=True):
-            if count:
-                joining = joining.view(count, size, -1)
-                nodes = torch.cat([nodes, joining])
-                edges = torch.cat([edges, positions[: size + 1].expand(count, -1)])
-                with torch.no_grad():
-                    pairs = torch.cat([pairs, self.cell(joining[:, :-1], joining[:, 1:])])
-            if size > 1:
-                nodes, chosen = self._merge(nodes, pairs)
-                pairs = self._update_pairs(pairs, nodes, chosen)
-                start, split, end = edges.gather(1, chosen + positions[:3]).unbind(1)
-                spans[torch.arange(len(nodes), device=words.device), split - 1] = torch.stack(
-                    [start, end], 1
-                )
-                edges = torch.where(positions[:size] <= chosen, edges[:, :-1], edges[:, 1:])
-        return Parse(hidden(nodes[:, 0]), spans, sentences.lengths)
-
-    def _merge(self, nodes: Tensor, pairs: Tensor) -> tuple[Tensor, Tensor]:
-        """The nodes after one merge, and which pair (sentences, 1) was merged."""
-        pairs = _Composed.apply(pairs, nodes, self.cell.U, self.cell.b)
-        scores = self.scorer(hidden(pairs))
+    def parse_packed(
+        self, sentences: Sentences, words: Tensor, gold: Tensor | None, nodes: bool
+    ) -> Parse:
+        noise = None
         if self.training:
-            scores = scores + self._noise(scores)
-        merged = straight_through(scores / self.temperature).to(nodes.dtype)[..., None]
-        passed = merged.cumsum(1)
-        nodes = merged * pairs + (1 - passed) * nodes[:, :-1] + (passed - merged) * nodes[:, 1:]
-        return nodes, merged.argmax(1)
-
-    @staticmethod
-    def _noise(scores: Tensor) -> Tensor:
-        tiny = torch.finfo(scores.dtype).tiny
-        return -torch.empty_like(scores).exponential_().clamp(min=tiny).log()
-
-    @torch.no_grad()
-    def _update_pairs(self, pairs: Tensor, nodes: Tensor, chosen: Tensor) -> Tensor:
-        """Drops the merged pair, and recomposes the two that hold the new node."""
-        place = torch.arange(pairs.size(1) - 1, device=pairs.device)[:, None]
-        chosen = chosen[..., None]
-        around = chosen + torch.arange(-1, 2, device=pairs.device)[:, None]
-        near = nodes.gather(1, around.clamp(0, nodes.size(1) - 1).expand(-1, -1, nodes.size(2)))
-        before, after = self.cell(near[:, :2], near[:, 1:]).chunk(2, 1)
-        pairs = torch.where(place < chosen, pairs[:, :-1], pairs[:, 1:])
-        return torch.where(place == chosen - 1, before, torch.where(place == chosen, after, pairs))
-
-
-class _Composed(torch.autograd.Function):
-    """The known parents of all adjacent `nodes`, with the gradient of composing them afresh.
-
-    The estimator's gradient reaches each choice through every later pair, changed or not.
-    """
-
-    @staticmethod
-    def forward(ctx: Any, pairs: Tensor, nodes: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        ctx.save_for_backward(nodes, weight, bias)
-        return pairs.detach()
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        nodes, weight, bias = inputs = [t.detach().requires_grad_() for t in ctx.saved_tensors]
-        with torch.enable_grad():
-            pairs = compose(nodes[:, :-1], nodes[:, 1:], weight, bias)
-        return None, *torch.autograd.grad(pairs, inputs, grad)
+            like = precise(words.new_zeros(()))
+            noise = [
+                self._noise(like.expand(sentences.longer_than(pairs), pairs))
+                for pairs in range(sentences.longest - 1, 0, -1)
+            ]
+        roots, spans, found = self.operation(
+            self.kernel_call(words),
+            sentences,
+            words,
+            self.cell,
+            self.scorer,
+            self.temperature,
+            noise,
+            nodes,
+        )
+        return Parse(roots, spans, sentences.lengths, nodes=found)

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from lt_plugin import trees
-from lt_plugin.nn.cell import hidden
+from lt_plugin.nn.cells import CellChoice
+from lt_plugin.nn.composing import compose_along
 from lt_plugin.nn.encoder import MAX_LENGTH, TreeEncoder, check_choice
-from lt_plugin.nn.layout.sentences import Sentences
-from lt_plugin.nn.layout.table import Table
+from lt_plugin.nn.layout import Sentences
 from lt_plugin.nn.parse import Parse
 from lt_plugin.nn.traits import Traits
 
@@ -37,8 +37,9 @@ class TreeLstm(TreeEncoder):
         seed: int = 0,
         leaf_rnn: torch.nn.Module | None = None,
         max_length: int = MAX_LENGTH,
+        cell: CellChoice = None,
     ) -> None:
-        super().__init__(input_dim, hidden_dim, leaf_rnn, max_length)
+        super().__init__(input_dim, hidden_dim, leaf_rnn, max_length, cell)
         check_choice("tree", tree, ["given", *_SHAPES, "random"])
         self.tree = tree
         self.seed = seed
@@ -47,26 +48,14 @@ class TreeLstm(TreeEncoder):
     def traits(self) -> Traits:
         return Traits(gold="always" if self.tree == "given" else "never")
 
-    def _parse(self, sentences: Sentences, words: Tensor, gold: Tensor | None) -> Parse:
+    def parse_packed(
+        self, sentences: Sentences, words: Tensor, gold: Tensor | None, nodes: bool
+    ) -> Parse:
         if self.tree == "given":
-            spans = self._checked_gold(sentences, gold)
+            spans = self.checked_gold(sentences, gold)
         else:
             spans = self._fixed_spans(sentences)
-        start, end = spans.unbind(-1)
-        # Narrow spans first, so that children come before their parents.
-        gaps = (end - start).masked_fill(~sentences.gap_mask(), sentences.longest + 1).argsort(1)
-        lefts = sentences.starts[:, None] + start.gather(1, gaps)
-        rights = sentences.starts[:, None] + gaps + 1
-
-        states = Table(2 * sentences.words, self.cell.leaves(words))
-        widest = torch.arange(sentences.words, device=words.device)  # The node at each start.
-        for step in range(sentences.longest - 1):
-            working = sentences.longer_than(step + 1)
-            left, right = lefts[:working, step], rights[:working, step]
-            children = states.read(widest[torch.stack([left, right])])
-            widest[left] = torch.arange(states.size, states.size + working, device=words.device)
-            states.append(self.cell(*children.unbind()))
-        return Parse(hidden(states.read(widest[sentences.starts])), spans, sentences.lengths)
+        return compose_along(sentences, words, self.cell, spans, nodes)
 
     def _fixed_spans(self, sentences: Sentences) -> Tensor:
         spans = np.zeros((len(sentences), sentences.longest - 1, 2), np.int64)

@@ -1,3 +1,7 @@
+import json
+import pickle
+
+import _jsonnet
 import pytest
 import torch
 from allennlp.common import Params
@@ -7,8 +11,9 @@ from allennlp.modules import Seq2VecEncoder
 
 from lt_plugin.data import GloveVocabulary, InputError, NliReader
 from lt_plugin.modules import GloveEmbedding
+from lt_plugin.study.configs import config_folder
 
-NAMES = ["cky", "bssr", "tree_lstm", "st_gumbel", "spinn", "rl_spinn"]
+NAMES = ["cky", "bssr", "tree_lstm", "st_gumbel", "spinn", "rl_spinn", "beam_tree", "rae"]
 
 
 def encoder(name, **settings):
@@ -39,6 +44,47 @@ def test_a_registered_encoder_is_its_module(name):
 def test_a_bad_setting_is_a_configuration_error(name):
     with pytest.raises(ConfigurationError, match="hidden_dim must be positive"):
         encoder(name, hidden_dim=0)
+
+
+@pytest.mark.parametrize(
+    "name, settings",
+    [
+        ("cky", {"selection": "soft", "temperature": 0.25, "backend": "portable"}),
+        ("bssr", {"beam_size": 7, "renormalize": True, "backend": "fused"}),
+        ("tree_lstm", {"tree": "random", "seed": 9}),
+        ("st_gumbel", {"temperature": 0.5, "backend": "portable"}),
+        ("spinn", {"tracker_dim": 6, "transition_weight": 3.0}),
+        ("rl_spinn", {"tracker_dim": 6, "entropy_weight": 0.25}),
+        ("beam_tree", {"beam_size": 2, "backend": "portable"}),
+        ("rae", {"reconstruction_weight": 0.5}),
+    ],
+)
+def test_every_setting_of_a_config_reaches_the_encoder(name, settings):
+    rnn = {"type": "gru", "input_size": 3, "hidden_size": 5}
+    cell = {"type": "gated", "dropout": 0.25}
+    built = encoder(name, max_length=11, leaf_rnn=rnn, cell=cell, **settings)
+    built = pickle.loads(pickle.dumps(built))
+    if "tracker_dim" in settings:
+        built.tracker_dim = built.tracker.lstm.hidden_size
+    assert {key: getattr(built, key) for key in settings} == settings and built.max_length == 11
+    assert (built.cell.input_dim, built.cell.hidden_dim, built.cell.dropout.p) == (5, 4, 0.25)
+    with pytest.raises(ConfigurationError, match="beam_sise"):
+        encoder(name, beam_sise=1)
+
+
+@pytest.mark.parametrize("name", ["cky", "bssr", "st_gumbel"])
+def test_kernels_know_a_registered_cell(name):
+    assert encoder(name, cell={"type": "tree_lstm"}).describe_backend().startswith("numba")
+
+
+@pytest.mark.parametrize(
+    "settings", [*({"type": n} for n in NAMES), {"type": "tree_lstm", "tree": "left"}]
+)
+def test_the_configs_table_agrees_with_the_encoders_traits(settings):
+    code = f"(import 'lib/encoders.libsonnet').traits({json.dumps(settings)})"
+    table = json.loads(_jsonnet.evaluate_snippet(str(config_folder() / "snippet"), code))
+    traits = encoder(settings["type"], **settings).traits
+    assert (table["cost_exponent"], table["gold"]) == (traits.cost_exponent, traits.gold)
 
 
 @pytest.fixture

@@ -2,12 +2,14 @@ import copy
 import pickle
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import pytest
 import torch
 
 from lt_plugin import nn
+from lt_plugin.trees import Tree
 from tests.nn.cases import ENCODERS, gold_for, make, scattered_batch
 
 every_encoder = pytest.mark.parametrize("name", ENCODERS)
@@ -38,7 +40,8 @@ def test_a_sentence_does_not_depend_on_its_batch_or_padding(name, leaf_rnn):
 @pytest.mark.parametrize("shape", [(2, 3, 3), (2, 0, 3), (0, 4, 3)])
 def test_a_batch_without_words(name, shape):
     tokens = torch.randn(shape, requires_grad=True)
-    parse = make(name).parse(tokens, torch.zeros(shape[:2]))
+    parse = make(name).parse(tokens, torch.zeros(shape[:2]), nodes=True)
+    assert parse.nodes.shape == parse.leaves.shape == (shape[0], 0, 4)
     parse.vectors.sum().backward()
     assert torch.equal(parse.vectors, torch.zeros(shape[0], 4))
     assert parse.trees == [None] * shape[0]
@@ -53,6 +56,43 @@ def test_copies_give_the_same_vectors(name):
     loaded.load_state_dict(encoder.state_dict())
     for twin in (loaded, copy.deepcopy(encoder), pickle.loads(pickle.dumps(encoder))):
         assert torch.equal(twin.parse(tokens, gold=gold).vectors, expected)
+
+
+@pytest.mark.parametrize("kind", [nn.TreeLstm, nn.Spinn])
+def test_gold_spans_are_taken_only_if_they_are_a_tree(kind):
+    encoder, tokens, taken = kind(3, 4), torch.zeros(2, 5, 3), set()
+    around_gaps = [list(product(range(gap), range(gap + 1, 5))) for gap in (1, 2, 3)]
+    for spans in product(*around_gaps):
+        gold = gold_for([5, 4])
+        gold[1, :3] = torch.tensor(spans)
+        try:
+            taken.add(encoder.parse(tokens, gold=gold, lengths=[5, 4]).trees[1])
+        except ValueError as error:
+            assert "the gold spans of row 1 cross" in str(error)
+        else:
+            assert Tree("abcd", spans).spans_by_gap() == list(spans)
+    assert len(taken) == 5
+
+
+@every_encoder
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=["default", "portable"])
+def test_a_row_with_nan_has_a_tree_and_harms_no_other(name, dtype):
+    encoder, tokens, gold = make(name).to(dtype), torch.randn(8, 7, 3).to(dtype), gold_for([7] * 8)
+    clean = encoder.parse(tokens, gold=gold)
+    tokens[range(7), range(7)] = torch.nan
+    parse = encoder.parse(tokens, gold=gold)
+    assert all(tree.is_binary for tree in parse.trees) and parse.trees[7] == clean.trees[7]
+    assert parse.vectors[:7].isnan().all() and torch.equal(parse.vectors[7], clean.vectors[7])
+
+
+def test_a_subclass_written_for_the_first_release():
+    class Last(nn.TreeEncoder):
+        def _parse(self, sentences, words, gold):
+            last = self.cell.leaves(words)[sentences.starts + sentences.sizes - 1, :4]
+            return nn.Parse(last, self._checked_gold(sentences, gold), sentences.lengths)
+
+    parse = Last(3, 4, None, 10).parse(torch.randn(1, 2, 3), gold=gold_for([2]))
+    assert str(parse.trees[0]) == "( 0 1 )" and parse.vectors.shape == (1, 4)
 
 
 def test_the_forget_gates_start_at_one():
@@ -92,6 +132,10 @@ def test_training_with_a_beam_of_one_warns():
         (
             lambda: nn.TreeLstm(3, 4).parse(torch.zeros(1, 3, 3), gold=-gold_for([3])),
             "spans_by_gap",
+        ),
+        (
+            lambda: nn.TreeLstm(3, 4).parse(torch.zeros(2, 3, 3), gold=gold_for([3])),
+            "gold has 1 rows, and the batch has 2",
         ),
         (lambda: nn.Spinn(3, 4).parse(torch.zeros(1, 2, 3)), "needs a given tree"),
         (lambda: nn.Spinn(3, 4)(torch.zeros(1, 2, 3)), "forward.. would drop"),

@@ -1,4 +1,5 @@
 import json
+import math
 from pathlib import Path
 
 import pytest
@@ -7,10 +8,17 @@ from torch.nn.utils.rnn import pad_sequence
 
 from lt_plugin import nn
 from tests.nn import naive
-from tests.nn.cases import DEVICES, ENCODERS, PATHS, WITH_KERNELS, assert_matches_naive, make
+from tests.nn.cases import (
+    DEVICES,
+    ENCODERS,
+    LENGTHS,
+    PATHS,
+    WITH_KERNELS,
+    assert_matches_naive,
+    make,
+)
 
 KNOWN = json.loads((Path(__file__).parents[1] / "fixtures" / "encoders.json").read_text())
-LENGTHS = [5, 0, 1, 8, 2, 5]
 
 
 @pytest.mark.filterwarnings("ignore:with a beam of 1")
@@ -46,7 +54,8 @@ def test_known_values(case, path):
 @pytest.mark.parametrize("training", [False, True])
 @pytest.mark.parametrize("name", ENCODERS)
 def test_matches_the_naive_reference(name, training, device):
-    assert_matches_naive(make(name).to(device, torch.float64).train(training), LENGTHS)
+    encoder = make(name).to(device, torch.float64).train(training)
+    assert_matches_naive(encoder, LENGTHS, nodes=not training)
 
 
 @pytest.mark.parametrize("path", PATHS)
@@ -83,6 +92,20 @@ def test_best_trees_of_short_and_empty_rows():
     assert list(map(len, beams)) == [2, 0, 4, 1]
 
 
+@pytest.mark.parametrize("path", PATHS)
+def test_beam_tree_adds_up_the_orders_that_give_one_tree(path):
+    backend, dtype, device = path
+    encoder = make("beam_tree", backend=backend).to(device, dtype).train()
+    words = torch.randn(2, 4, 3, dtype=dtype, device=device)
+    expected = {}
+    for score, (root,) in naive.beam_tree_beam(encoder.state_dict(), words[0], 6):
+        expected[root.tree] = expected.get(root.tree, 0) + score.exp().item()
+    found, nothing = encoder.best_trees(words, torch.tensor([[1] * 4, [0] * 4]).to(device), k=6)
+    assert len(found) == 5 and not nothing and sum(expected.values()) == pytest.approx(1)
+    assert [naive.nested(tree) for tree, _ in found] == sorted(expected, key=expected.get)[::-1]
+    assert [math.exp(s) for _, s in found] == pytest.approx(sorted(expected.values())[::-1], 1e-4)
+
+
 def test_split_probabilities():
     encoder, words = make("soft_cky").double(), torch.randn(3, 5, 3, dtype=torch.float64)
     lengths = [3, 0, 5]
@@ -102,9 +125,11 @@ def test_a_tie_goes_to_the_first_option(name, path):
     for weight in encoder.scorer.parameters():
         torch.nn.init.zeros_(weight)
     tree = encoder.parse(torch.randn(1, 4, 3, dtype=dtype, device=device)).trees[0]
-    # Forced actions are free with `renormalize`, so hypotheses tie in another order.
-    first = "( ( 0 1 ) ( 2 3 ) )" if name == "renormalized_bssr" else "( 0 ( 1 ( 2 3 ) ) )"
-    assert str(tree) == first
+    assert str(tree) == {
+        "renormalized_bssr": "( ( 0 1 ) ( 2 3 ) )",  # Forced actions are free, so others tie.
+        "st_gumbel": "( ( ( 0 1 ) 2 ) 3 )",
+        "beam_tree": "( ( ( 0 1 ) 2 ) 3 )",
+    }.get(name, "( 0 ( 1 ( 2 3 ) ) )")
 
 
 @pytest.mark.parametrize("path", PATHS)

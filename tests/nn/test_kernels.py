@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from tests.nn.cases import WITH_KERNELS, assert_matches_naive, make
+from tests.nn.cases import KERNEL_OPERATIONS, WITH_KERNELS, assert_matches_naive, make
 
 numba = pytest.importorskip("numba", reason="needs Numba")
 
-from lt_plugin.nn._kernels import arena, batch, jit, threads  # noqa: E402
+from lt_plugin.nn._kernels.cpu.runtime import arena, batch, jit, threads  # noqa: E402
 
 LENGTHS = [12, 3, 1, 9, 12, 7] * 6
 
@@ -41,19 +41,19 @@ def test_full_size_on_two_threads(name, two_threads):
     torch.testing.assert_close(first, step(name), rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("name", ["cky", "bssr"])
+@pytest.mark.parametrize("name", KERNEL_OPERATIONS)
 def test_vectors_do_not_depend_on_the_thread_count(name, two_threads):
     two = step(name)
     torch.set_num_threads(1)
     assert torch.equal(step(name)[0], two[0])
 
 
-@pytest.mark.parametrize("name", ["cky", "bssr"])
+@pytest.mark.parametrize("name", KERNEL_OPERATIONS)
 def test_many_groups_and_blocks(name, monkeypatch, two_threads):
     monkeypatch.setattr(batch, "GROUP_COST", 10)
     monkeypatch.setattr(arena, "_BLOCK", 3000)
     monkeypatch.setattr(arena, "_spare", arena.deque(maxlen=8))
-    assert_matches_naive(make(name, backend="fused"), [7, 2, 3, 1, 3, 4, 2, 2])
+    assert_matches_naive(make(name, backend="fused").train(), [7, 2, 3, 1, 3, 4, 2, 2])
 
 
 @pytest.mark.parametrize("count", [1, 2])
@@ -106,6 +106,12 @@ def test_gates_at_and_beyond_the_range_of_exponentials(name, bias):
     encoder = make(name, backend="fused")
     encoder.cell.b.data[::4], encoder.cell.b.data[1::4] = bias, -bias
     assert_matches_naive(encoder, [6, 3])
+
+
+def test_a_small_live_pass_reserves_little(monkeypatch):
+    monkeypatch.setattr(arena, "_spare", arena.deque(maxlen=8))
+    make("cky", backend="fused")(torch.randn(2, 5, 3))
+    assert 0 < sum(block.nbytes for block in arena._spare) < 2**16
 
 
 def test_inference_keeps_nothing(monkeypatch):

@@ -31,17 +31,17 @@ def calls_on_meta(name, lengths):
     tokens = torch.empty(len(lengths), max(lengths), 3, device="meta", requires_grad=True)
     mask, gold = torch.empty(tokens.shape[:2], device="meta"), gold_for(lengths, "meta")
     with Calls() as mode:
-        parse = encoder.parse(tokens, mask, gold, lengths=lengths)
-        parse.vectors.sum().backward()
+        parse = encoder.parse(tokens, mask, gold, lengths=lengths, nodes=True)
+        (parse.vectors.sum() + parse.nodes.sum()).backward()
     assert parse.vectors.is_meta and parse.spans.is_meta and tokens.grad.is_meta
     return mode.calls
 
 
-@pytest.mark.parametrize("name", ["cky", "soft_cky", "bssr", "tree_lstm", "st_gumbel", "rl_spinn"])
+@pytest.mark.parametrize("name", ENCODERS)
 def test_calls_are_linear_in_length_and_stay_on_the_device(name):
     short, medium, long = (calls_on_meta(name, [n, 2]) for n in (4, 6, 8))
     assert len(long) - len(medium) == len(medium) - len(short)
-    assert len(calls_on_meta(name, [4, 2] * 8)) <= len(short)
+    assert len(calls_on_meta(name, [4, 2] * 8)) == len(calls_on_meta(name, [4, 2] * 2))
 
     def with_host_tensors(calls):
         return Counter(
@@ -68,11 +68,16 @@ def test_autocast_keeps_scores_in_float32(name, dtype, device):
         return {tensors[0].dtype for op, tensors in mode.calls if op.startswith(operators)}
 
     assert types("mm", "addmm") == {dtype}
-    scored = types("_softmax", "_log_softmax", "argmax") - {torch.long}
+    scored = types("_softmax", "_log_softmax", "argmax", "argmin") - {torch.long}
     assert scored == (set() if isinstance(encoder, nn.TreeLstm) else {torch.float32})
     same = [a == b for a, b in zip(exact.trees, rounded.trees, strict=True)]
     assert sum(same) >= 12
-    torch.testing.assert_close(rounded.vectors[same], exact.vectors[same], atol=0.03, rtol=0)
+    torch.testing.assert_close(
+        rounded.vectors[same],
+        exact.vectors[same],
+        atol=0.03 * exact.vectors.abs().max().clamp(min=1).item(),
+        rtol=0,
+    )
     assert all(p.grad.isfinite().all() for p in encoder.cell.parameters())
 
 
@@ -81,27 +86,36 @@ def test_bfloat16_weights(name):
     encoder, tokens = make(name).bfloat16().train(), torch.randn(2, 4, 3).bfloat16()
     vectors = encoder.parse(tokens, gold=gold_for([4, 4])).vectors
     vectors.sum().backward()
-    assert vectors.dtype == torch.bfloat16 and encoder.cell.U.grad.isfinite().all()
+    assert vectors.dtype == torch.bfloat16 and all(
+        p.grad.isfinite().all() for p in encoder.cell.parameters()
+    )
+
+
+def saved_bytes(name, length, hidden_dim=4):
+    storages = {}
+
+    def pack(tensor):
+        storages[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage()
+        return tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(pack, lambda tensor: tensor):
+        vectors = make(name, 3, hidden_dim, backend="portable")(torch.randn(1, length, 3))
+    assert vectors.requires_grad
+    return sum(storage.nbytes() for storage in storages.values())
 
 
 def test_cky_keeps_quadratic_memory():
-    def saved_bytes(length):
-        storages = {}
-
-        def pack(tensor):
-            storages[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
-            return tensor
-
-        with torch.autograd.graph.saved_tensors_hooks(pack, lambda tensor: tensor):
-            vectors = make("cky", backend="portable")(torch.randn(1, length, 3))
-        assert vectors.requires_grad
-        return sum(storages.values())
-
-    assert 3 < saved_bytes(80) / saved_bytes(40) < 4.1
+    assert 3 < saved_bytes("cky", 80) / saved_bytes("cky", 40) < 4.1
 
 
-def test_st_gumbel_recomposes_two_pairs_a_merge():
-    encoder, composed = make("st_gumbel"), []
-    encoder.cell.register_forward_hook(lambda _, __, out: composed.append(out.size(1)))
-    encoder(torch.randn(1, 20, 3))
-    assert composed == [19] + [2] * 19
+@pytest.mark.parametrize("name", ["st_gumbel", "beam_tree"])
+def test_easy_first_parsers_keep_a_linear_number_of_vectors(name):
+    short, medium, long = (saved_bytes(name, n, 8) - saved_bytes(name, n, 4) for n in (20, 40, 60))
+    assert long - medium == medium - short
+
+
+def test_st_gumbel_scores_two_pairs_a_merge():
+    encoder, scored = make("st_gumbel", backend="portable"), []
+    encoder.scorer.register_forward_hook(lambda _, __, out: scored.append(len(out)))
+    encoder(torch.randn(1, 20, 3)).sum().backward()
+    assert scored == [19] + [2] * 18

@@ -11,18 +11,20 @@ batches = hypothesis.given(
     hidden_dim=st.sampled_from([3, 8, 17]),
     seed=st.integers(0, 2**16),
     training=st.booleans(),
+    nodes=st.booleans(),
 )
 
 
 @pytest.mark.parametrize("name", ENCODERS)
 @batches
-def test_portable(name, lengths, input_dim, hidden_dim, seed, training):
-    assert_matches_naive(make(name, input_dim, hidden_dim, seed).double().train(training), lengths)
+def test_portable(name, lengths, input_dim, hidden_dim, seed, training, nodes):
+    encoder = make(name, input_dim, hidden_dim, seed).double()
+    assert_matches_naive(encoder.train(training), lengths, nodes)
 
 
 @needs_numba
 @pytest.mark.parametrize("name", WITH_KERNELS)
 @batches
-def test_fused(name, lengths, input_dim, hidden_dim, seed, training):
+def test_fused(name, lengths, input_dim, hidden_dim, seed, training, nodes):
     encoder = make(name, input_dim, hidden_dim, seed, backend="fused")
-    assert_matches_naive(encoder.train(training), lengths)
+    assert_matches_naive(encoder.train(training), lengths, nodes)

@@ -4,6 +4,7 @@
 local usual = { cost_exponent: 1, full_length: 100, gold: 'never', sizes: ['input_dim', 'hidden_dim'] };
 local stock_rnn = { sizes: ['input_size', 'hidden_size'] };
 local table(encoder) = {
+  beam_tree: { cost_exponent: 2 },
   bssr: { full_length: 32 },  // It starts training with a beam of 50.
   cky: { cost_exponent: 3, full_length: 40 },
   spinn: { gold: 'training' },

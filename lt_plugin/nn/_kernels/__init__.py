@@ -1,9 +1,14 @@
-"""Fused float32 CPU kernels for CKY and BSSR, imported on first use.
+"""The kernels, imported on first use. The leading underscore keeps `--include-package` out."""
 
-Each thread takes whole sentences, a cache-sized group at a time, from words to roots in one call.
-A group's vectors lie in one flat array, `memory`, and are named by their offsets. Their gradients
-lie at the same offsets of another, `grad`. Every vector is padded with zeros to whole SIMD lanes.
+import hashlib
+from functools import cache
+from pathlib import Path
 
-Numba notices a change only in the file that holds an entry point: after editing a helper, delete
-this folder's `__pycache__`.
-"""
+
+@cache
+def source_digest(folder: Path) -> str:
+    """A key for what was compiled from, or measured on, the Python files under `folder`."""
+    digest = hashlib.sha256()
+    for path in sorted(folder.rglob("*.py")):
+        digest.update(path.relative_to(folder).as_posix().encode() + path.read_bytes())
+    return digest.hexdigest()[:16]

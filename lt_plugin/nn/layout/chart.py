@@ -27,14 +27,25 @@ class ChartIndex:
         self._sentences = sentences
         self._counts = np.bincount(remaining)[::-1].cumsum()[::-1]
         self._counts[0] = 0
-        self._narrower = sentences.tensor(self._counts.cumsum() - self._counts)
-        self._rank = sentences.tensor(np.argsort(ranking))
-        self.first_words = sentences.tensor(ranking)
+        self._first_cells = self._counts.cumsum() - self._counts
+        self.narrower, self.rank, self.first_words = sentences.tensors(
+            self._first_cells, np.argsort(ranking), ranking
+        )
         self.cells = int(self._counts.sum())
 
     def cell(self, first_word: Tensor, width: Tensor) -> Tensor:
         """The cell of the span that has `width` words from the packed position `first_word`."""
-        return self._narrower[width] + self._rank[first_word]
+        return self.narrower[width] + self.rank[first_word]
+
+    def cells_of(self, spans: Tensor) -> Tensor:
+        """The cells of `spans`, which is laid out like `Parse.spans`."""
+        start, end = spans.unbind(-1)
+        return self.cell(self._sentences.starts[:, None] + start, end - start)
+
+    def of_width(self, width: int) -> slice:
+        """The cells of all spans of `width` words."""
+        first = int(self._first_cells[width])
+        return slice(first, first + int(self._counts[width]))
 
     def children(self, width: int) -> tuple[Tensor, Tensor]:
         """The left and right cells (spans, width - 1) of every split of every span of `width`."""

@@ -3,13 +3,24 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
 T = TypeVar("T")
+
+
+class _Indices(NamedTuple):
+    """Three numbers for each sentence, then three for each word."""
+
+    sizes: Tensor
+    starts: Tensor
+    rows: Tensor
+    word_rows: Tensor
+    positions: Tensor
+    padded_places: Tensor
 
 
 class Sentences:
@@ -42,19 +53,38 @@ class Sentences:
         """How many sentences have more than `length` words."""
         return bisect_right(self.lengths, -length - 1, key=lambda n: -n)
 
+    def upload(self, tensor: Tensor) -> Tensor:
+        """`tensor` on the device. A GPU does not first finish the work that it was given."""
+        return tensor.to(self.device, non_blocking=self.device.type == "cuda")
+
     def tensor(self, integers: Sequence[int] | np.ndarray) -> Tensor:
         """Host integers as a tensor on the device."""
-        return torch.as_tensor(integers, dtype=torch.long).to(self.device)
+        return self.upload(torch.as_tensor(integers, dtype=torch.long))
 
-    @cached_property
+    def tensors(self, *arrays: Sequence[int] | np.ndarray) -> list[Tensor]:
+        """`tensor` of each, in one copy. All start on 16 bytes, or Triton would compile anew."""
+        places = np.cumsum([0, *(len(array) + len(array) % 2 for array in arrays)]).tolist()
+        parts = [slice(at, at + len(array)) for at, array in zip(places, arrays, strict=False)]
+        joined = np.zeros(places[-1], np.int64)
+        for part, array in zip(parts, arrays, strict=True):
+            joined[part] = array
+        uploaded = self.tensor(joined)
+        return [uploaded[part] for part in parts]
+
+    @property
     def sizes(self) -> Tensor:
         """`lengths` on the device."""
-        return self.tensor(self.lengths)
+        return self._on_device.sizes
 
-    @cached_property
+    @property
     def starts(self) -> Tensor:
         """Where each sentence begins among the packed words."""
-        return self.sizes.cumsum(0) - self.sizes
+        return self._on_device.starts
+
+    @property
+    def positions(self) -> Tensor:
+        """The position of each packed word in its sentence."""
+        return self._on_device.positions
 
     @cached_property
     def coordinates(self) -> tuple[np.ndarray, np.ndarray]:
@@ -65,9 +95,7 @@ class Sentences:
 
     def pack(self, padded: Tensor, mask: Tensor | None = None) -> Tensor:
         """The words (words, ...) of `padded` (batch, width, ...), wherever `mask` puts them."""
-        sentence, position = self.coordinates
-        row_starts = self.tensor(np.array(self.rows, dtype=np.int64)[sentence] * padded.size(1))
-        columns = self.tensor(position)
+        row_starts, columns = self._on_device.word_rows * padded.size(1), self.positions
         if mask is not None:
             words_first = (mask == 0).to(torch.uint8).sort(dim=1, stable=True).indices
             columns = words_first.flatten().index_select(0, row_starts + columns)
@@ -76,18 +104,23 @@ class Sentences:
     def pad(self, packed: Tensor) -> tuple[Tensor, Tensor]:
         """Packed words as (sentences, longest, dim), zero on the right, and the mask."""
         padded = packed.new_zeros(len(self) * self.longest, packed.size(1))
-        padded = padded.index_copy(0, self._padded_places(), packed)
+        padded = padded.index_copy(0, self._on_device.padded_places, packed)
         mask = torch.arange(self.longest, device=self.device) < self.sizes[:, None]
-        return padded.view(len(self), self.longest, -1), mask
+        return padded.view(len(self), self.longest, packed.size(1)), mask
 
     def unpad(self, padded: Tensor) -> Tensor:
         """The inverse of `pad`."""
-        return padded.flatten(0, 1).index_select(0, self._padded_places())
+        return padded.flatten(0, 1).index_select(0, self._on_device.padded_places)
+
+    def select(self, values: Tensor) -> Tensor:
+        """One value a row of the batch, on the host or the device, as one a sentence."""
+        on_host = values.device.type == "cpu"
+        return values.index_select(0, torch.tensor(self.rows) if on_host else self._on_device.rows)
 
     def restore(self, values: Tensor, fill: float = 0) -> Tensor:
         """One value a sentence, put in the batch's order, with `fill` for the empty rows."""
         restored = values.new_full((len(self.row_lengths), *values.shape[1:]), fill)
-        return restored.index_copy(0, self.tensor(self.rows), values)
+        return restored.index_copy(0, self._on_device.rows, values)
 
     def restore_list(self, values: Sequence[T], empty: type[T]) -> list[T]:
         """`restore` for Python values. An empty row gets `empty()`."""
@@ -98,6 +131,9 @@ class Sentences:
         """(sentences, longest - 1): true for the gaps between a sentence's words."""
         return torch.arange(1, self.longest, device=self.device) < self.sizes[:, None]
 
-    def _padded_places(self) -> Tensor:
+    @cached_property
+    def _on_device(self) -> _Indices:
         sentence, position = self.coordinates
-        return self.tensor(sentence * self.longest + position)
+        sizes, rows = np.array(self.lengths, np.int64), np.array(self.rows, np.int64)
+        of_words = rows[sentence], position, sentence * self.longest + position
+        return _Indices(*self.tensors(sizes, sizes.cumsum() - sizes, rows, *of_words))

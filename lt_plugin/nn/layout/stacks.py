@@ -65,8 +65,8 @@ class Stacks:
         self._nodes[:, first : self._size] = nodes.flatten(1)
         return torch.arange(first, self._size, device=top.device).view_as(top)
 
-    def spans(self, top: Tensor) -> Tensor:
-        """(sentences, places, longest - 1, 2): the trees of finished states, as `Parse.spans`."""
+    def by_gap(self, top: Tensor) -> Tensor:
+        """(sentences, places, longest - 1): the node of finished states that splits at each gap."""
         longest = self._sentences.longest
         history = [top]
         for _ in range(2 * longest - 2):
@@ -74,5 +74,9 @@ class Stacks:
         nodes = torch.stack(history, -1)
         # Shifts land in column 0. An empty place of a beam can run past its sentence's end.
         by_split = nodes.new_zeros(*top.shape, 2 * longest).scatter_(-1, self._split[nodes], nodes)
-        nodes = by_split[..., 1:longest]
+        return by_split[..., 1:longest]
+
+    def spans(self, top: Tensor) -> Tensor:
+        """(sentences, places, longest - 1, 2): the trees of finished states, as `Parse.spans`."""
+        nodes = self.by_gap(top)
         return torch.stack([self._start[nodes], self._end[nodes]], -1)

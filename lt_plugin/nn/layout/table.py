@@ -1,11 +1,12 @@
 """A differentiable table that grows by rows, for charts and stacks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
+
+from lt_plugin.nn.layout.autograd import Replay, first_order
 
 _CPU_BLOCK = 1 << 19  # Numbers gathered at a time.
 
@@ -31,6 +32,12 @@ class Table:
         self.size = 0
         self.append(first_rows)
 
+    @property
+    def values(self) -> Tensor:
+        """All rows, those to come too, without gradient."""
+        # `.data` has its own version counter, and an append leaves earlier rows as they are.
+        return self._data.data
+
     def append(self, rows: Tensor) -> None:
         """Adds `rows` (..., width) after the last."""
         rows = rows.reshape(-1, self._data.size(1)).to(self._data.dtype)
@@ -41,6 +48,8 @@ class Table:
 
     def read(self, index: Tensor) -> Tensor:
         """The rows at `index` (...), as (..., width)."""
+        if not torch.is_grad_enabled():  # A link made now would cut the chain.
+            return _gather(self._data, index)
         self._link, rows = _Read.apply(self._link, self._data, index)
         return rows
 
@@ -49,16 +58,27 @@ class Table:
         index: Callable[[], Tensor],
         function: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]],
         parameter: Tensor,
+        weights: Sequence[Tensor] = (),
     ) -> tuple[Tensor, Tensor]:
         """`function(self.read(index()).sum(0), parameter)`, recomputed in the backward pass.
 
         `index()` is (terms, results, options), and `function` treats each result by itself.
-        Nothing that either callable makes is kept. Only the first output has a gradient.
+        `weights` are the other tensors that it may use. Nothing that either callable makes is
+        kept. Only the first output has a gradient.
         """
+        learning = [weight for weight in weights if weight.requires_grad]
         self._link, result, extra = _Reduce.apply(
-            self._link, parameter, self._data, index, function
+            self._link, parameter, self.values, index, function, *learning
         )
         return result, extra
+
+    def tap(self, tensor: Tensor, backward: Callable[..., Tensor], *saved: Tensor) -> None:
+        """Gives `tensor` the gradient `backward(gradient of the table, *saved)`.
+
+        The table's gradient is that of the reads that come after this call. `backward` may add
+        to it in place.
+        """
+        self._link = _Tap.apply(self._link, tensor, backward, *saved)
 
 
 def _gather(data: Tensor, index: Tensor) -> Tensor:
@@ -93,7 +113,7 @@ class _Append(torch.autograd.Function):
         return link.detach()
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, total: Tensor | None) -> tuple[Tensor | None, ...]:
         return total, None if total is None else total[ctx.place], None
 
@@ -107,43 +127,70 @@ class _Read(torch.autograd.Function):
         return link.detach(), _gather(data, index)
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, total: Tensor | None, grad: Tensor | None) -> tuple[Tensor | None, ...]:
         if grad is not None:
             total = _scatter(total, ctx.shape, ctx.saved_tensors[0], grad)
         return total, None, None
 
 
+class _Tap(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, link: Tensor, tensor: Tensor, backward: Callable, *saved: Any) -> Tensor:
+        ctx.set_materialize_grads(False)
+        ctx.function, result = backward, link.detach()
+        ctx.save_for_backward(result, *saved)
+        return result
+
+    @staticmethod
+    @first_order
+    def backward(ctx: Any, total: Tensor | None) -> tuple[Tensor | None, ...]:
+        _, *saved = ctx.saved_tensors
+        grad = None if total is None else ctx.function(total, *saved)
+        return total, grad, None, *[None] * len(saved)
+
+
 class _Reduce(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, link: Tensor, parameter: Tensor, data: Tensor, index: Callable, function: Callable
+        ctx: Any,
+        link: Tensor,
+        parameter: Tensor,
+        data: Tensor,
+        index: Callable,
+        function: Callable,
+        *weights: Tensor,
     ) -> tuple[Tensor, Tensor, Tensor]:
         ctx.set_materialize_grads(False)
-        # `.data` has its own version counter, and later appends leave these rows as they are.
-        ctx.save_for_backward(parameter, data.data)
-        ctx.index, ctx.function = index, function
-        blocks = (function(_gather_sum(data, block), parameter) for block in _blocks(data, index()))
+        ctx.save_for_backward(link, parameter, data)
+        ctx.index, ctx.function, ctx.weights = index, function, weights
+        ctx.replay = Replay(data.device)
+        with ctx.replay.first():
+            blocks = [function(_gather_sum(data, b), parameter) for b in _blocks(data, index())]
         result, extra = map(torch.cat, zip(*blocks, strict=True))
         ctx.mark_non_differentiable(extra)
         return link.detach(), result, extra
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(
         ctx: Any, total: Tensor | None, grad: Tensor | None, _: None
     ) -> tuple[Tensor | None, ...]:
+        sums: list[Tensor | None] = [None] * (1 + len(ctx.weights))
         if grad is None:
-            return total, None, None, None, None
-        parameter, data = ctx.saved_tensors
+            return total, None, None, None, *sums
+        _, parameter, data = ctx.saved_tensors
+        parameter = parameter.detach().requires_grad_()
         blocks = _blocks(data, ctx.index())
-        grad_parameter = torch.zeros_like(parameter)
-        for block, grad_block in zip(blocks, grad.split(blocks[0].size(1)), strict=True):
-            inputs = _gather_sum(data, block).requires_grad_(), parameter.detach().requires_grad_()
-            with torch.enable_grad():
-                result, _ = ctx.function(*inputs)
-            grads = torch.autograd.grad(result, inputs, grad_block)
-            grad_parameter += grads[1]
-            for part in block:
-                total = _scatter(total, data.shape, part, grads[0])
-        return total, grad_parameter, None, None, None
+        with ctx.replay.again():
+            for block, grad_block in zip(blocks, grad.split(blocks[0].size(1)), strict=True):
+                rows = _gather_sum(data, block).requires_grad_()
+                with torch.enable_grad():
+                    result, _ = ctx.function(rows, parameter)
+                grad_rows, *grads = torch.autograd.grad(
+                    result, (rows, parameter, *ctx.weights), grad_block, allow_unused=True
+                )
+                sums = [g if s is None else s + g for s, g in zip(sums, grads, strict=True)]
+                for part in block:
+                    total = _scatter(total, data.shape, part, grad_rows)
+        return total, sums[0], None, None, None, *sums[1:]

@@ -1,0 +1,66 @@
+"""Registering a plain PyTorch encoder or cell, without writing its constructor again."""
+
+import inspect
+from collections.abc import Callable
+from types import UnionType
+from typing import Any, Optional, TypeVar, Union, get_args
+
+from allennlp.common import Lazy, Registrable
+from allennlp.modules import Seq2SeqEncoder, Seq2VecEncoder
+
+from lt_plugin import nn
+from lt_plugin.modules.settings import checked_settings
+
+
+class RegisteredCell(nn.Cell, Registrable):
+    """A base for a cell that a config can name. The encoder gives it its two sizes."""
+
+
+Encoder = TypeVar("Encoder", bound=type[nn.TreeEncoder])
+_CONFIG_TYPES = {"leaf_rnn": Optional[Seq2SeqEncoder], "cell": Optional[Lazy[RegisteredCell]]}
+
+
+def register_encoder(name: str) -> Callable[[Encoder], Encoder]:
+    """Registers a class that is both a `TreeEncoder` and a `Seq2VecEncoder`.
+
+    A config's keys are the arguments of the class's own or inherited constructor. `leaf_rnn` and
+    `cell` are configs in their turn, and a bad setting is a `ConfigurationError`.
+    """
+
+    def register(cls: Any) -> Any:
+        construct, signature = cls.__init__, _config_signature(cls)
+
+        def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
+            given = signature.bind_partial(self, *args).arguments | kwargs
+            if isinstance(lazy := kwargs.get("cell"), Lazy):
+                kwargs["cell"] = lambda i, h: lazy.construct(input_dim=i, hidden_dim=h)
+            with checked_settings(given.get("input_dim", 0), given.get("leaf_rnn")):
+                construct(self, *args, **kwargs)
+
+        __init__.__signature__ = signature  # type: ignore[attr-defined]
+        cls.__init__ = __init__
+        return Seq2VecEncoder.register(name)(cls)
+
+    return register
+
+
+def _config_signature(cls: type) -> inspect.Signature:
+    """The constructor's arguments, with `**kwargs` spelled out, in types that AllenNLP reads."""
+    found: dict[str, inspect.Parameter] = {}
+    inherited = False
+    for constructor in filter(None, (vars(base).get("__init__") for base in cls.__mro__)):
+        parameters = inspect.signature(constructor, eval_str=True).parameters.values()
+        for p in (p for p in parameters if p.kind != p.VAR_KEYWORD):
+            kind = p.KEYWORD_ONLY if inherited else p.kind
+            found.setdefault(p.name, p.replace(kind=kind, annotation=_config_type(p)))
+        if all(p.kind != p.VAR_KEYWORD for p in parameters):
+            break
+        inherited = True
+    return inspect.Signature(list(found.values()))
+
+
+def _config_type(parameter: inspect.Parameter) -> Any:
+    annotation = _CONFIG_TYPES.get(parameter.name, parameter.annotation)
+    if isinstance(annotation, UnionType):  # AllenNLP knows `Optional[X]`, but not `X | None`.
+        return Union[get_args(annotation)]  # noqa: UP007
+    return annotation

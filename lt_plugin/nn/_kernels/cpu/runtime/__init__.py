@@ -1,0 +1,1 @@
+"""What every kernel stands on: SIMD, matrix products, memory, threads and autograd."""

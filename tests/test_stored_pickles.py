@@ -1,0 +1,33 @@
+"""Encoders and trees that release 0.1.0 pickled, with what they gave. Never regenerated."""
+
+import pickle
+
+import pytest
+import torch
+
+from lt_plugin import nn
+from lt_plugin.trees import Tree
+from tests.runs import FIXTURES
+
+
+@pytest.fixture
+def stored():
+    if torch.__version__ < "2.4":
+        pytest.skip("this torch is older than the one that wrote the file")
+    return pickle.loads((FIXTURES / "0.1.0-extra/encoders.pickle").read_bytes())
+
+
+def test_pickled_encoders_give_the_same_results_and_gradients(stored):
+    assert len(stored["encoders"]) == 12
+    for encoder, parse, gradient in stored["encoders"]:
+        tokens = stored["tokens"].clone().requires_grad_()
+        found = encoder.parse(tokens, stored["mask"], stored["gold"], nodes=True)
+        assert found.trees == parse.trees and parse.nodes is None
+        torch.testing.assert_close(found.vectors, parse.vectors)
+        torch.testing.assert_close(torch.autograd.grad(found.vectors.sum(), tokens)[0], gradient)
+
+
+def test_pickled_trees_and_cells(stored):
+    assert stored["scored"] == nn.ScoredTree(Tree("abc", [(0, 2)]), -1.0)
+    cell = stored["encoders"][0][0].cell
+    assert nn.Cky(3, 4, cell=cell).cell is cell
