@@ -7,9 +7,19 @@ from importlib.util import find_spec
 import pytest
 from allennlp.common.plugins import import_plugins
 
+from lt_plugin import load
 from lt_plugin.study.configs import config_folder
 from lt_plugin.trees import Tree
-from tests.runs import PAIR, lt_plugin, metrics, predict, read_jsonl, tiny_transformer, train
+from tests.runs import (
+    PAIR,
+    lt_plugin,
+    metrics,
+    predict,
+    read_jsonl,
+    tiny_transformer,
+    train,
+    write_jsonl,
+)
 
 needs_models = pytest.mark.skipif(not find_spec("allennlp_models"), reason="needs allennlp-models")
 PARSED = {
@@ -90,3 +100,42 @@ def test_the_stock_reader_feeds_our_model(tmp_path, toy_data):
     assert (
         len(read_jsonl(lt_plugin("parse", tmp_path / "run", "snli/dev", data=toy_data).out)) == 42
     )
+
+
+@needs_models
+def test_parse_finds_the_encoder_in_bimpm(tmp_path, toy_data):
+    """Its encoder reads how the words of each sentence match the other's."""
+    import_plugins()
+
+    def rnn(size):
+        return {"type": "gru", "input_size": size, "hidden_size": 2, "bidirectional": True}
+
+    def matcher(size, **settings):
+        return {"hidden_dim": size, "num_perspectives": 1, **settings}
+
+    model = {
+        "type": "bimpm",
+        "text_field_embedder": {"token_embedders": {"tokens": {"embedding_dim": 4}}},
+        "matcher_word": matcher(4, with_full_match=False),
+        **{f"encoder{k}": rnn(4) for k in (1, 2)},
+        **{f"matcher_forward{k}": matcher(2, is_forward=True) for k in (1, 2)},
+        **{f"matcher_backward{k}": matcher(2, is_forward=False) for k in (1, 2)},
+        "aggregator": {"type": "bssr", "input_dim": 48, "hidden_dim": 4},
+        "classifier_feedforward": {
+            "input_dim": 8,
+            "num_layers": 1,
+            "hidden_dims": 3,
+            "activations": "linear",
+        },
+    }
+    train("decomposable_attention", tmp_path, toy_data, {"model": model, "trainer.num_epochs": 1})
+    loaded, seen = load(tmp_path), []
+    rows = read_jsonl((toy_data / "snli/dev.jsonl").read_text())[:3]
+    pairs = [(row["sentence1"], row["sentence2"]) for row in rows]
+    encoder = loaded.model.aggregator
+    encoder.register_forward_hook(lambda _, inputs, __: seen.extend(encoder.parse(*inputs).trees))
+    assert all("label" in loaded.predict(pair) for pair in pairs)
+    found = read_jsonl(lt_plugin("parse", tmp_path, write_jsonl(tmp_path / "in", rows)).out)
+    assert [Tree.from_brackets(row["tree"]).spans for row in found] == [t.spans for t in seen]
+    assert loaded.parse("The hen feeds.").tokens == ("The", "hen", "feeds", ".")
+    assert loaded.encode(["the hen", "a"]).shape == (2, 4)

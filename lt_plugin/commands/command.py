@@ -6,14 +6,12 @@ import io
 import logging
 import os
 import sys
-import tarfile
 
 from allennlp.commands import Subcommand
-from allennlp.common.checks import check_for_gpu
-from allennlp.models import Archive, load_archive
+from allennlp.models import Archive
 
-from lt_plugin.data.errors import InputError
-from lt_plugin.data.sources.corpora import locate
+from lt_plugin.data.formats.row import INPUT_FORMATS
+from lt_plugin.models.archives import read_archive
 
 
 class Command(Subcommand):
@@ -52,8 +50,19 @@ def positive(text: str) -> int:
 def add_archive_arguments(parser: argparse.ArgumentParser, input_help: str) -> None:
     parser.add_argument("archive", help="a model.tar.gz that you trust, or its training folder")
     parser.add_argument("input", help=f"{input_help}; - is standard input")
+    parser.add_argument(
+        "--input-format",
+        choices=INPUT_FORMATS,
+        help="by default it is told from the file. text is a sentence a line; tokens is the same, "
+        "already split by spaces; trees is a treebank, either ptb or unlabelled brackets",
+    )
     parser.add_argument("--cuda-device", type=int, default=-1, help="the GPU, or -1 for the CPU")
-    parser.add_argument("--batch-size", type=positive, default=64, help="rows in a batch")
+    parser.add_argument(
+        "--batch-size",
+        type=positive,
+        default=64,
+        help="rows read at a time; long ones are split into smaller batches",
+    )
     parser.add_argument(
         "-o",
         "--overrides",
@@ -63,11 +72,4 @@ def add_archive_arguments(parser: argparse.ArgumentParser, input_help: str) -> N
 
 
 def open_archive(args: argparse.Namespace) -> Archive:
-    check_for_gpu(args.cuda_device)
-    path = args.archive if os.path.isdir(args.archive) else locate(args.archive).path
-    try:
-        return load_archive(path, args.cuda_device, args.overrides)
-    except (tarfile.TarError, EOFError, FileNotFoundError) as error:
-        raise InputError(args.archive, None, f"not a whole model archive ({error})") from error
-    except (RuntimeError, ValueError) as error:
-        raise InputError(args.archive, None, f"cannot load the model: {error}") from error
+    return read_archive(args.archive, args.cuda_device, args.overrides)

@@ -1,61 +1,91 @@
 """`lt-plugin label`"""
 
 import argparse
-import json
 import sys
 
 from allennlp.commands import Subcommand
-from allennlp.common import JsonDict, Tqdm
+from allennlp.common import JsonDict
 from allennlp.common.checks import ConfigurationError
+from more_itertools import peekable
 
 from lt_plugin.commands.command import Command, add_archive_arguments, open_archive
+from lt_plugin.commands.results import check_drawable, with_progress
 from lt_plugin.data.formats.leaderboard import LeaderboardWriter
+from lt_plugin.data.formats.output import json_line, terminal_safe
 from lt_plugin.data.sources.corpora import locate
+from lt_plugin.models import LatentTreePredictor, LatentTreeRegressor
+from lt_plugin.models.kept_columns import KeptColumns
 from lt_plugin.models.latent_tree_model import LatentTreeModel
-from lt_plugin.models.predictor import LatentTreePredictor
 from lt_plugin.trees import Tree, to_text
 
 
 @Subcommand.register("label")
 class Label(Command):
-    """Predict a label and trees for every row of a file, in order.
+    """Predict a label or score, and trees, for every row of a file, in order.
 
     A bad row gets an `error` field instead, and makes the exit status 1.
     """
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        add_archive_arguments(parser, "pairs in any format that training takes")
+        add_archive_arguments(parser, "sentences or pairs, in any format that training takes")
         parser.add_argument(
             "--format",
             choices=["jsonl", "text", "csv"],
             default="jsonl",
-            help="text draws the trees; csv is pairID,gold_label, for MultiNLI's leaderboard",
+            help="text draws the trees; csv is pairID,gold_label, as MultiNLI's leaderboard takes",
+        )
+        parser.add_argument(
+            "--keep-columns",
+            nargs="*",
+            metavar="NAME",
+            help="input columns to copy to the output; with no names, all of them",
         )
 
     def run(self, args: argparse.Namespace) -> int:
         source, archive = locate(args.input), open_archive(args)
-        if not isinstance(archive.model, LatentTreeModel):
+        model, reader = archive.model, archive.validation_dataset_reader
+        if not isinstance(model, LatentTreeModel):
             raise ConfigurationError(
-                f"cannot label with a {type(archive.model).__name__}; use `lt-plugin predict`"
+                f"cannot label with a {type(model).__name__}; use `lt-plugin predict`"
             )
-        predictor = LatentTreePredictor(archive.model, archive.validation_dataset_reader)
-        table = LeaderboardWriter(sys.stdout) if args.format == "csv" else None
+        check = check_drawable if args.format == "text" else None
+        predictor = LatentTreePredictor(model, reader, True, args.input_format, check)
+        results = peekable(predictor.predict_file(source, args.batch_size))
+        kept = _kept_columns(args, results, model)
+        table = LeaderboardWriter(sys.stdout, kept.headings) if args.format == "csv" else None
         failed = False
-        predictions = predictor.predict_file(source, args.batch_size)
-        for row, prediction in Tqdm.tqdm(predictions, unit=" rows", disable=sys.stdout.isatty()):
+        for row, prediction in with_progress(results, "rows"):
             failed |= "error" in prediction
+            extra = dict(zip(kept.headings, kept.values(row), strict=True))
             if table:
-                table.write(row, prediction)
+                answer = {"label": prediction.get("score")} | prediction
+                table.write(row, answer, list(extra.values()))
             elif args.format == "text":
-                print(_drawn(prediction, archive.model.sentence_names))
+                print(terminal_safe(_drawn(prediction, model.sentence_names, extra)))
             else:
-                print(json.dumps(prediction))
+                print(json_line(prediction | extra, ascii=True))
+        kept.check_all_found()
         return int(failed)
 
 
-def _drawn(prediction: JsonDict, names: tuple[str, ...]) -> str:
+def _kept_columns(
+    args: argparse.Namespace, results: peekable, model: LatentTreeModel
+) -> KeptColumns:
+    names = [name.strip() for text in args.keep_columns or () for name in text.split(",")]
+    first = None
+    if args.keep_columns == []:
+        first = next((row for row, _ in results[: args.batch_size] if not row.problem), None)
+    if args.format == "csv":
+        return KeptColumns(names, first, ["pairID", "gold_label"])
+    answers = ["score"] if isinstance(model, LatentTreeRegressor) else ["label", "probs"]
+    trees = [f"{name}_{part}" for name in model.sentence_names for part in ("tokens", "tree")]
+    return KeptColumns(names, first, ["id", "error", *answers, *trees])
+
+
+def _drawn(prediction: JsonDict, names: tuple[str, ...], extra: JsonDict) -> str:
+    kept = "".join(f"{name}: {value}\n" for name, value in extra.items())
     if "error" in prediction:
-        return f"error: {prediction['error']}\n"
+        return f"error: {prediction['error']}\n{kept}"
     parts = []
     for name in names:
         tree, tokens = prediction[f"{name}_tree"], prediction[f"{name}_tokens"]
@@ -64,5 +94,8 @@ def _drawn(prediction: JsonDict, names: tuple[str, ...]) -> str:
                 Tree.from_brackets(tree, len(tokens)).with_tokens(tokens) if tree else Tree(tokens)
             )
         )
-    label = prediction["label"]
-    return "\n\n".join([*parts, f"=> {label} ({prediction['probs'][label]:.0%})\n"])
+    if label := prediction.get("label"):
+        answer = f"{label} ({prediction['probs'][label]:.0%})"
+    else:
+        answer = f"{prediction['score']:.4g}"
+    return "\n\n".join([*parts, f"=> {answer}\n{kept}"])

@@ -2,13 +2,13 @@
 
 import argparse
 import logging
-import sys
 
 from allennlp.commands import Subcommand
-from allennlp.common import Tqdm
 
 from lt_plugin import trees
 from lt_plugin.commands.command import Command, add_archive_arguments, open_archive
+from lt_plugin.commands.results import check_drawable, with_progress
+from lt_plugin.data.formats.output import terminal_safe
 from lt_plugin.data.sources.corpora import locate
 from lt_plugin.models.archive_parser import ArchiveParser
 
@@ -32,7 +32,9 @@ class Parse(Command):
     """
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        add_archive_arguments(parser, "an NLI file, or plain text with a sentence a line")
+        add_archive_arguments(
+            parser, "a table or JSON, plain text with a sentence a line, or a treebank"
+        )
         parser.add_argument(
             "--format",
             choices=["jsonl", *_WRITERS],
@@ -42,14 +44,15 @@ class Parse(Command):
 
     def run(self, args: argparse.Namespace) -> int:
         source = locate(args.input)
-        records = ArchiveParser(open_archive(args)).parse_file(source, args.batch_size)
+        check = check_drawable if args.format == "text" else None
+        parser = ArchiveParser(open_archive(args), args.input_format, check)
         failed = False
-        for record in Tqdm.tqdm(records, unit=" sentences", disable=sys.stdout.isatty()):
+        for record in with_progress(parser.parse_file(source, args.batch_size), "sentences"):
             if record.error:
-                logger.error("%s", record.error)
+                logger.error("%s", terminal_safe(record.error))
                 failed = True
             if args.format == "jsonl":
                 print(record.to_json())
             else:
-                print(_WRITERS[args.format](record.tree) if record.tree else "")
+                print(terminal_safe(_WRITERS[args.format](record.tree)) if record.tree else "")
         return int(failed)

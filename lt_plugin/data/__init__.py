@@ -6,6 +6,7 @@ from lt_plugin.data.errors import InputError
 from lt_plugin.data.formats.row import FileFormat
 from lt_plugin.data.readers.listops import ListOpsReader
 from lt_plugin.data.readers.nli import NliReader
+from lt_plugin.data.readers.sentences import SentencesReader
 from lt_plugin.data.readers.tokenizer import NliTokenizer
 from lt_plugin.data.readers.vocabulary import GloveVocabulary
 
@@ -17,5 +18,6 @@ __all__ = [
     "ListOpsReader",
     "NliReader",
     "NliTokenizer",
+    "SentencesReader",
     "WholeBatchCollator",
 ]

@@ -1,7 +1,18 @@
-"""The models, their metrics and their predictor."""
+"""The models, their metrics and predictor, and the use of a trained one."""
 
+from lt_plugin.models.fine_tune import FineTune
 from lt_plugin.models.latent_tree_classifier import LatentTreeClassifier
 from lt_plugin.models.latent_tree_nli import LatentTreeNli
+from lt_plugin.models.latent_tree_regressor import LatentTreeRegressor
+from lt_plugin.models.loaded_model import LoadedModel, Phrase
 from lt_plugin.models.predictor import LatentTreePredictor
 
-__all__ = ["LatentTreeClassifier", "LatentTreeNli", "LatentTreePredictor"]
+__all__ = [
+    "FineTune",
+    "LatentTreeClassifier",
+    "LatentTreeNli",
+    "LatentTreePredictor",
+    "LatentTreeRegressor",
+    "LoadedModel",
+    "Phrase",
+]

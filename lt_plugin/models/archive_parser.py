@@ -1,93 +1,79 @@
 """The trees that a trained model gives to the sentences of a file."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
-import torch
 from allennlp.common.checks import ConfigurationError
-from allennlp.data import Batch, Instance
-from allennlp.data.fields import TextField
-from allennlp.models import Archive, BasicClassifier
-from allennlp.nn import util
+from allennlp.models import Archive
 
 from lt_plugin.data.errors import InputError
 from lt_plugin.data.formats.row import Row
-from lt_plugin.data.formats.rows import TEXT, PlainText, in_batches
+from lt_plugin.data.formats.rows import in_batches
 from lt_plugin.data.formats.tree_files import TreeRecord
-from lt_plugin.data.readers.example import Sentence
-from lt_plugin.data.readers.nli import PAIR, pair_reader
-from lt_plugin.data.readers.reader import RowReader
+from lt_plugin.data.readers.example import SINGLE, Sentence
 from lt_plugin.data.sources.corpora import Source
-from lt_plugin.models.latent_tree_model import LatentTreeModel, check_length, gold_spans
-from lt_plugin.nn import TreeEncoder
+from lt_plugin.models.archives import InputReader
+from lt_plugin.models.encoding import check_sentence
+from lt_plugin.models.latent_tree_model import NOT_FINITE
+from lt_plugin.models.sentence_parser import SentenceParser
 from lt_plugin.trees import Tree
+
+_PAIR = 2
 
 
 class ArchiveParser:
-    """Parses with the encoder of one of our models or of a stock `basic_classifier`."""
+    """Parses with any archive that holds one of our encoders, or a model that parses by itself.
 
-    def __init__(self, archive: Archive) -> None:
-        model: Any = archive.model.eval()
-        self._model, self._in_context = model, None
-        if isinstance(model, LatentTreeModel):
-            self._embedder, encoder = model.text_field_embedder, model.encoder
-        elif isinstance(model, BasicClassifier):
-            self._embedder, encoder = model._text_field_embedder, model._seq2vec_encoder
-            self._in_context = model._seq2seq_encoder
-        else:
-            raise ConfigurationError(
-                f"cannot parse with a {type(model).__name__}: the archive must hold a "
-                "latent_tree_nli, latent_tree_classifier or basic_classifier"
-            )
-        if not isinstance(encoder, TreeEncoder):
-            raise ConfigurationError(
-                f"cannot parse with this archive: its {type(encoder).__name__} builds no trees"
-            )
-        self._encoder = encoder
-        self._archived_reader: Any = archive.validation_dataset_reader
-        self.reader = pair_reader(self._archived_reader)
+    # Parameters
+
+    input_format :
+        See `FileFormat`.
+    check :
+        Called with each sentence and its name. It raises `ValueError` to refuse the sentence.
+    """
+
+    def __init__(
+        self,
+        archive: Archive,
+        input_format: str | None = None,
+        check: Callable[[Sentence, str], None] | None = None,
+    ) -> None:
+        self._parser = SentenceParser(archive)
+        self._parser.require_trees()
+        self._input = InputReader(archive, input_format)
+        self._check = check
+        self.reader = self._input.reader
 
     def parse_file(self, source: Source, batch_size: int = 64) -> Iterator[TreeRecord]:
-        """A record for each sentence of an NLI file or each line of plain text, in order."""
-        for rows in in_batches(self.reader.rows(source, plain_text=True), batch_size):
-            found = [self._sentence(row, part) for row in rows for part in self._parts(row)]
-            trees = iter(self.parse([sentence for _, sentence in found if sentence]))
-            for record, sentence in found:
-                yield record._replace(tree=next(trees)) if sentence else record
+        """A record for each sentence of a table, of plain text or of a treebank, in order."""
+        for rows in in_batches(self.reader.rows(source), batch_size):
+            found = [[self._sentence(row, name) for name in self.reader.parts(row)] for row in rows]
+            good = [[sentence for _, sentence in row if sentence] for row in found]
+            parsed = iter(self._parser.run(good, _PAIR * batch_size))
+            for record, sentence in (part for row in found for part in row):
+                if not sentence:
+                    yield record
+                elif tree := next(parsed).tree:
+                    yield record._replace(tree=tree)
+                else:
+                    yield record._replace(error=str(record.row.error(NOT_FINITE)))
 
-    @torch.no_grad()
     def parse(self, sentences: Sequence[Sentence]) -> list[Tree]:
-        if not sentences:
-            return []
-        indexers = self._archived_reader._token_indexers
-        batch = Batch(Instance({"text": TextField(s.tokens, indexers)}) for s in sentences)
-        batch.index_instances(self._model.vocab)
-        text = util.move_to_device(batch.as_tensor_dict(), self._model._get_prediction_device())
-        tokens, mask = self._embedder(text["text"]), util.get_text_field_mask(text["text"])
-        if self._in_context:
-            tokens = self._in_context(tokens, mask=mask)
-        parse = self._encoder.parse(tokens, mask, gold_spans(sentences, tokens.device))
-        if list(parse.lengths) != [len(sentence.tokens) for sentence in sentences]:
-            raise ConfigurationError("cannot parse with this archive: its indexers add tokens")
-        pairs = zip(parse.trees, sentences, strict=True)
-        return [tree.with_tokens(sentence.words) for tree, sentence in pairs if tree]
+        trees = [parsed.tree for parsed in self._parser.run(list(zip(sentences)), len(sentences))]
+        if not all(trees):
+            raise ConfigurationError(NOT_FINITE)
+        return list(filter(None, trees))
 
-    def _parts(self, row: Row) -> Sequence[str | None]:
-        return [None] if isinstance(row.fields, PlainText) else PAIR
-
-    def _sentence(self, row: Row, part: str | None) -> tuple[TreeRecord, Sentence | None]:
-        id = self.reader.id(row)
-        labelled = not self.reader.is_marked_unlabelled(row)
+    def _sentence(self, row: Row, name: str) -> tuple[TreeRecord, Sentence | None]:
+        id, part = self.reader.id(row), None if name in SINGLE else name
+        labelled = not (part and self.reader.is_marked_unlabelled(row))
         record = TreeRecord(row, row.line if id is None else id, None, part, labelled)
         try:
-            sentence = self.reader.sentence(row, part) if part else self._plain_sentence(row)
-            check_length(self._encoder, sentence, part or "sentence", row.file, row.line)
+            sentence = self._input.sentence(row, name)
+            check_sentence(self._parser.encoder, sentence, name, row.file, row.line)
+            if self._check:
+                self._check(sentence, name)
         except InputError as error:
             return record._replace(error=str(error)), None
+        except ValueError as error:
+            return record._replace(error=str(row.error(str(error)))), None
         return record, sentence
-
-    def _plain_sentence(self, row: Row) -> Sentence:
-        text = row.checked()[TEXT]
-        if isinstance(self._archived_reader, RowReader):
-            return self._archived_reader.plain_sentence(row, text)
-        return Sentence(self.reader.tokenizer.tokenize(text))

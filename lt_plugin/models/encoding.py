@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from allennlp.modules import Seq2VecEncoder
+from allennlp.modules import Seq2VecEncoder, TextFieldEmbedder
 from torch import Tensor
 
 from lt_plugin.data.errors import InputError
@@ -18,13 +18,27 @@ def traits(encoder: Any) -> Traits:
     return getattr(encoder, "traits", Traits())
 
 
+def tree_encoders(model: torch.nn.Module) -> list[TreeEncoder]:
+    """A model's tree encoders of words. Those inside an embedder work on characters."""
+    embedders = (module for module in model.modules() if isinstance(module, TextFieldEmbedder))
+    embedding = {module for embedder in embedders for module in embedder.modules()}
+    return [m for m in model.modules() if isinstance(m, TreeEncoder) and m not in embedding]
+
+
+def costliest_encoder(model: torch.nn.Module) -> Any:
+    """The part of a model whose `traits` and `max_length` limit its input."""
+    own = getattr(model, "encoder", model) if hasattr(model, "parse_text") else None
+    by_cost = sorted(tree_encoders(model), key=lambda encoder: -traits(encoder).cost_exponent)
+    return next(part for part in (own, *by_cost, model) if part is not None)
+
+
 def needs_gold(encoder: Any) -> bool:
     """Whether the encoder needs given trees in the mode that it is in."""
     gold = traits(encoder).gold
     return gold == "always" or (gold == "training" and encoder.training)
 
 
-def check_length(encoder: Any, sentence: Sentence, name: str, file: str, line: int) -> None:
+def check_length(encoder: Any, sentence: Sentence, name: str, file: str, line: int | None) -> None:
     length = len(sentence.tokens)
     if length > getattr(encoder, "max_length", length):
         cause = (
@@ -33,7 +47,9 @@ def check_length(encoder: Any, sentence: Sentence, name: str, file: str, line: i
         raise InputError(file, line, cause)
 
 
-def check_sentence(encoder: Any, sentence: Sentence, name: str, file: str, line: int) -> None:
+def check_sentence(
+    encoder: Any, sentence: Sentence, name: str, file: str, line: int | None
+) -> None:
     """Refuses a sentence that the encoder would refuse, and says where it is."""
     check_length(encoder, sentence, name, file, line)
     if needs_gold(encoder) and not sentence.has_binary_tree:
@@ -53,7 +69,8 @@ def encode(
     """
     if not isinstance(encoder, TreeEncoder):
         return Parse(encoder(tokens, mask), torch.empty(len(tokens), 0, 2), [0] * len(tokens))
-    gold = gold_spans(sentences, tokens.device) if needs_gold(encoder) else None
+    # The encoder checks gold trees on the host, and uploads them itself.
+    gold = gold_spans(sentences, torch.device("cpu")) if needs_gold(encoder) else None
     options: dict[str, Any] = {"nodes": True} if nodes else {}
     if mask is None:
         options["lengths"] = [len(sentence.tokens) for sentence in sentences]

@@ -2,32 +2,51 @@
 
 from typing import Any
 
+from allennlp.common.checks import ConfigurationError
 from allennlp.data import TextFieldTensors
 from allennlp.models import Model
 from torch import Tensor
 
+from lt_plugin.data.formats.columns import PAIR
+from lt_plugin.data.readers.example import SINGLE
+from lt_plugin.data.readers.sentences import SENTENCE_NAMES
 from lt_plugin.models.latent_tree_model import LatentTreeModel, Metadata
 
 
 @Model.register("latent_tree_classifier")
 class LatentTreeClassifier(LatentTreeModel):
-    """Classifies one sentence. Unlike `basic_classifier`, it uses, scores and predicts trees.
+    """Classifies one sentence, or a pair if the `sentences` reader found pairs in training.
 
-    See `LatentTreeModel` for the parameters.
+    Unlike `basic_classifier`, it uses, scores and predicts trees. See `LatentTreeModel` for the
+    parameters.
     """
 
     default_predictor = "latent_tree_classifier"
-    sentence_names = ("sentence",)
+    sentence_names: tuple[str, ...] = SINGLE
     features = 1
 
     def forward(  # type: ignore[override]
         self,
-        sentence: TextFieldTensors,
+        sentence: TextFieldTensors | None = None,
         label: Tensor | None = None,
         metadata: Metadata = None,
+        premise: TextFieldTensors | None = None,
+        hypothesis: TextFieldTensors | None = None,
     ) -> dict[str, Any]:
         """`logits` and `probs` (batch, labels); `loss` with labels; `trees` in evaluation."""
-        return self._classify([sentence], label, metadata)
+        texts = [text for text in (sentence, premise, hypothesis) if text is not None]
+        if len(texts) != len(self.sentence_names):
+            raise ConfigurationError(
+                f"the model takes {' and '.join(self.sentence_names)}, and the data has "
+                f"{'pairs' if len(texts) > 1 else 'single sentences'}; see the reader's `columns`"
+            )
+        return self._classify(texts, label, metadata)
 
-    def _combine(self, *vectors: Tensor) -> Tensor:
-        return vectors[0]
+    def _set_up_inputs(self) -> None:
+        if SENTENCE_NAMES not in self.vocab.get_namespaces():
+            return
+        names = set(self.vocab.get_token_to_index_vocabulary(SENTENCE_NAMES))
+        if names == set(PAIR):
+            self.sentence_names, self.features = PAIR, 4
+        elif names != set(SINGLE):
+            raise ConfigurationError("the data has both single sentences and pairs")

@@ -92,6 +92,8 @@ class LatentTreeModel(Model):
         self.labels = list(self.vocab.get_index_to_token_vocabulary("labels").values())
         if "-" in self.labels:
             raise ConfigurationError("`-` marks a row without a label, and must not be a class")
+        if len(self.labels) < 2:
+            raise ConfigurationError(f"the training data has only one label, {self.labels[0]}")
 
     @cached_property
     def unknown_words(self) -> UnknownWords:
@@ -135,11 +137,12 @@ class LatentTreeModel(Model):
         logits = self.classifier(self.dropout(self._combine(*parse.vectors.chunk(len(texts)))))
         output = self._outputs(logits, label)
         if not self.training:
+            numbers = torch.cat([each.view(len(logits), -1) for each in output.values()], 1)
+            output["finite"] = numbers.isfinite().all(1).tolist()
             for text in texts:
                 self.unknown_words.count(text)
             output["trees"] = [parse.trees[row :: len(logits)] for row in range(len(logits))]
             output["metadata"] = metadata or [{}] * len(logits)
-            output["finite"] = logits.isfinite().all(-1).tolist()
         if label is not None:
             if not self.training:
                 _check_finite(output["finite"], examples)
@@ -164,6 +167,13 @@ class LatentTreeModel(Model):
         return self.dropout(tokens), torch.cat([F.pad(m, (0, width - m.size(1))) for m in masks])
 
     def _outputs(self, logits: Tensor, label: Tensor | None) -> dict[str, Any]:
+        if label is not None and label.is_floating_point():
+            raise ConfigurationError("the model takes labels: set the reader's `target` to label")
+        if label is not None and self.vocab.get_vocab_size("labels") > len(self.labels):
+            raise ConfigurationError(
+                f"the data has labels other than the model's, {', '.join(self.labels)}; "
+                "train on new labels with the config `fine_tune`"
+            )
         return {"logits": logits, "probs": logits.softmax(-1)}
 
     def _has_label(self, label: Tensor) -> Tensor:
@@ -241,7 +251,9 @@ class LatentTreeModel(Model):
             self.unknown_words.report()
             saw_labels, self._saw_labels = self._saw_labels, False
             if saw_labels and "rows" not in metrics:
-                raise ConfigurationError("no row of the data has a label, so there is no accuracy")
+                raise ConfigurationError(
+                    "no row of the data has a label, so there is no accuracy or correlation"
+                )
         return metrics
 
 

@@ -5,9 +5,9 @@ local training = import 'training.libsonnet';
 
 // `dim` is the size of the GloVe vectors, and of the encoder unless it gives its own.
 // `reader` holds settings for both the training and the validation reader.
-function(encoder, corpus='snli', dim=100, max_length=100, vectors='glove/glove.6B.%dd' % dim, reader={})
+function(encoder, corpus='snli', dim=100, max_length=100, vectors='glove/glove.6B.%dd' % dim, reader={}, batch_size=64)
   local gold = encoders.traits(encoder).gold;
-  training(encoder) {
+  training(encoder, batch_size) {
     corpus:: corpus,
     local data = if std.isString($.corpus) then corpora[$.corpus] else $.corpus,
     train_data_path: data.train,
@@ -15,12 +15,14 @@ function(encoder, corpus='snli', dim=100, max_length=100, vectors='glove/glove.6
     dataset_reader: {
       type: 'nli',
       max_length: max_length,
+      tolerant: true,
       [if gold != 'never' then 'parsed_only']: true,
     } + reader + ({ reader: {} } + data).reader,
-    // Evaluation and prediction use this one, which leaves no row out.
+    // Evaluation and prediction use this one, which has no length limit or filter.
     validation_dataset_reader: {
       type: 'nli',
       keep_unlabelled: true,
+      tolerant: true,
       require_parses: gold == 'always',
     } + reader,
     vocabulary: { type: 'glove', pretrained_file: vectors, max_pretrained_words: 100000 },

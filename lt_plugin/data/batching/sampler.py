@@ -10,6 +10,7 @@ from allennlp.common.util import is_distributed
 from allennlp.data import BatchSampler, Instance
 from allennlp.data.fields import TextField
 
+from lt_plugin.data.batching.cost import cut_by_cost
 from lt_plugin.data.readers.example import Example
 
 
@@ -73,16 +74,8 @@ class CostBucketSampler(BatchSampler):
             order.sort(key=lambda index: examples[index].number)  # type: ignore[union-attr]
         if self._shuffle:
             rng.shuffle(order)
-        lengths = [_longest_sentence(instance) for instance in instances]
-        batches: list[list[int]] = []
-        for index in sorted(order, key=lengths.__getitem__):
-            size = len(batches[-1]) + 1 if batches else float("inf")
-            if (
-                size > self._batch_size
-                or size * lengths[index] ** self._cost_exponent > self._max_cost
-            ):
-                batches.append([])
-            batches[-1].append(index)
+        lengths = [longest_sentence(instance) for instance in instances]
+        batches = cut_by_cost(order, lengths, self._batch_size, self._max_cost, self._cost_exponent)
         rank, ranks = 0, 1
         if ours and is_distributed():  # Other readers have already taken their rank's share.
             rank, ranks = torch.distributed.get_rank(), torch.distributed.get_world_size()
@@ -92,7 +85,7 @@ class CostBucketSampler(BatchSampler):
         return batches[rank::ranks]
 
 
-def _longest_sentence(instance: Instance) -> int:
+def longest_sentence(instance: Instance) -> int:
     fields = instance.fields.values()
     return max((len(field.tokens) for field in fields if isinstance(field, TextField)), default=1)
 

@@ -12,6 +12,9 @@ from lt_plugin.data.formats.row import Row
 from lt_plugin.data.readers.tokenizer import shared_tokens, spelling
 from lt_plugin.trees import Tree
 
+SINGLE = ("sentence",)
+"""The names of a row's sentences, if it is not a pair."""
+
 
 class Sentence(NamedTuple):
     """Tokens and, if the corpus has a tree, its spans, flattened to save memory.

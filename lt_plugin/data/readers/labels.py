@@ -10,6 +10,7 @@ from allennlp.data import Vocabulary
 from allennlp.data.fields import LabelField
 
 from lt_plugin.data.errors import InputError
+from lt_plugin.data.formats.columns import label_spelling, says_unlabelled
 from lt_plugin.data.readers.example import Example
 
 NLI_LABELS = ("entailment", "neutral", "contradiction")
@@ -18,7 +19,6 @@ NOT_ENTAILMENT = "not_entailment"
 NO_LABEL_ID, NOT_ENTAILMENT_ID = -1, -2
 """What a label field holds for no label, and for any label of the model but entailment."""
 
-_NO_LABEL = ("-", "-1", "hidden")
 _USUAL_SPELLINGS = {
     "entailment": "e entails entail entailed",
     "neutral": "n",
@@ -68,7 +68,7 @@ class LabelSet:
         value = self.label_map.get(_key(str(value)), value)
         if label := self.find(str(value), self.names):
             return label
-        text = _spelling(value)
+        text = label_spelling(value)
         if text.isdecimal() and (integers := self.integers or usual_integers):
             if int(text) < len(integers):
                 return self.find(integers[int(text)], self.names) or integers[int(text)]
@@ -94,7 +94,7 @@ class LabelSet:
     def is_position(self, value: Any) -> bool:
         """Whether `value` is a number that stands for a label, and is not a label itself."""
         known = _key(str(value)) in self.label_map or same_label(str(value), self.names)
-        return _spelling(value).isdecimal() and not known
+        return label_spelling(value).isdecimal() and not known
 
     def find(self, value: str, names: tuple[str, ...]) -> str | None:
         """The one of `names` that `value` counts as, or `NOT_ENTAILMENT` for several."""
@@ -125,27 +125,17 @@ def same_label(value: str, names: tuple[str, ...]) -> str | None:
     return by_key.get(key) or by_meaning.get(_MEANINGS.get(key, key))
 
 
-def says_unlabelled(value: Any) -> bool:
-    return _spelling(value) in _NO_LABEL
-
-
 @lru_cache(maxsize=4096)
 def _key(name: str) -> str:
-    return re.sub(r" |(?<=[a-z])-(?=[a-z])", "_", _spelling(name))
-
-
-def _spelling(value: Any) -> str:
-    """Spreadsheets turn 1 into 1.0, and guard a lone dash with an apostrophe."""
-    text = str(value).strip().casefold().lstrip("'").replace("\u2212", "-").replace("\u2013", "-")
-    return re.sub(r"(?<=\d)[.,]0+$", "", text)
+    return re.sub(r" |(?<=[a-z])-(?=[a-z])", "_", label_spelling(name))
 
 
 def _new_label(value: Any) -> str:
     if isinstance(value, (list, dict)):
         raise ValueError(f"the label is a {type(value).__name__}, and a row takes one label")
-    if re.fullmatch(r"-?\d+", _spelling(value)):
-        return _spelling(value)
-    if re.fullmatch(r"-?\d*[.,]\d+", _spelling(value)):
+    if re.fullmatch(r"-?\d+", label_spelling(value)):
+        return label_spelling(value)
+    if re.fullmatch(r"-?\d*[.,]\d+", label_spelling(value)):
         raise ValueError(
             f"the label {value} is not a whole number. Predict scores with the config "
             "`regression`, or if these are classes list them in `labels`"

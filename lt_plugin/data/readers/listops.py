@@ -1,6 +1,6 @@
 """The reader for ListOps (Nangia and Bowman 2018)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from allennlp.data import DatasetReader, Instance
@@ -13,13 +13,15 @@ from lt_plugin.data.readers.labels import LabelSet
 from lt_plugin.data.readers.reader import RowReader
 from lt_plugin.data.sources.corpora import Source
 
+_LRA = {"source": "sentence", "target": "label"}  # Long Range Arena's names for the columns.
+
 
 @DatasetReader.register("listops")
 class ListOpsReader(RowReader):
     """Reads `label<tab>expression` lines into `sentence`, `label` and `metadata`.
 
-    It also takes JSON and tables with `sentence` and `label`. Round brackets are optional: the
-    true tree follows from the tokens. See `RowReader` for the parameters.
+    It also takes JSON and tables with `sentence` and `label`, or `Source` and `Target`. Round
+    brackets are optional: the true tree follows from the tokens. The parameters are `RowReader`'s.
     """
 
     labels = LabelSet(DIGITS)
@@ -29,9 +31,12 @@ class ListOpsReader(RowReader):
 
     def rows(self, source: Source) -> Iterator[Row]:
         header = ("label", "sentence")
-        for row in read_rows(source, set(header).issubset, self.file_format, True, header):
+        for row in read_rows(source, _is_header, self.file_format, True, header):
             if isinstance(row.fields, PlainText):
                 row = row._replace(fields=_split_label(row.fields[TEXT]))
+            elif "sentence" not in row.fields:
+                renamed = {new: row.fields[old] for old, new in _LRA.items() if old in row.fields}
+                row = row._replace(fields=row.fields | renamed)
             yield row
 
     def example(self, row: Row) -> Example:
@@ -56,6 +61,10 @@ class ListOpsReader(RowReader):
             return self.labels.read(row.fields["label"], self.labels.names)
         except ValueError as error:
             raise row.error(str(error)) from error
+
+
+def _is_header(keys: Sequence[str]) -> bool:
+    return {"label", "sentence"}.issubset(keys) or set(_LRA).issubset(keys)
 
 
 def _split_label(line: str) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """What the dataset readers share."""
 
+import copy
+import dataclasses
 import logging
 import os
 from collections import Counter
 from collections.abc import Iterator
 from itertools import count, islice
-from typing import Any, Optional
+from typing import Any, Optional, TypeVar
 
 from allennlp.common.checks import ConfigurationError
 from allennlp.data import DatasetReader, Field, Instance, TokenIndexer
@@ -18,12 +20,17 @@ from allennlp.data.token_indexers import (
 
 from lt_plugin.data.errors import InputError
 from lt_plugin.data.formats.row import FileFormat, Row
-from lt_plugin.data.readers.example import Example, Sentence
+from lt_plugin.data.readers.example import SINGLE, Example, Sentence
 from lt_plugin.data.readers.labels import LabelSet
 from lt_plugin.data.readers.text_field import CompactTextField
 from lt_plugin.data.sources.corpora import Source, locate
 
 logger = logging.getLogger(__name__)
+
+NO_TARGET = object()
+"""In place of a label, for a row whose instance has no `label` field."""
+
+_Reader = TypeVar("_Reader", bound="RowReader")
 
 
 class RowReader(DatasetReader):
@@ -45,6 +52,7 @@ class RowReader(DatasetReader):
     """
 
     labels: LabelSet
+    names: tuple[str, ...] | None = None  # Of a row's sentences, unless each row shows them.
 
     def __init__(
         self,
@@ -69,6 +77,27 @@ class RowReader(DatasetReader):
 
     def rows(self, source: Source) -> Iterator[Row]:
         raise NotImplementedError
+
+    def for_input(
+        self: _Reader, names: tuple[str, ...] | None, input_format: str | None = None
+    ) -> _Reader:
+        """A copy for a model's input: these sentences or, for `None`, whichever a row has."""
+        reader = copy.copy(self)
+        reader.names = names
+        if input_format:
+            reader.file_format = dataclasses.replace(self.file_format, input_format=input_format)
+        return reader
+
+    def parts(self, row: Row) -> tuple[str, ...]:
+        """The names of the row's sentences."""
+        return self.names or SINGLE
+
+    def sentence(self, row: Row, name: str) -> Sentence:
+        """One of the row's sentences. Raises an `InputError` if it is bad."""
+        return self.example(row).sentences[self.parts(row).index(name)]
+
+    def is_marked_unlabelled(self, row: Row) -> bool:
+        return False
 
     def example(self, row: Row) -> Example:
         """The row's sentences. Raises an `InputError` for a bad row."""
@@ -100,11 +129,19 @@ class RowReader(DatasetReader):
             if isinstance(field, TextField):
                 field.token_indexers = self._token_indexers
 
-    def _labelled_rows(self, source: Source) -> Iterator[tuple[Row, str | None]]:
+    def _labelled_rows(self, source: Source) -> Iterator[tuple[Row, Any]]:
         return ((row, self.label(row)) for row in self.rows(source))
 
     def _reason_to_skip(self, row: Row) -> str | None:
         return None
+
+    def _reason_to_drop(self, example: Example) -> str | None:
+        if self.max_length and any(len(s.tokens) > self.max_length for s in example.sentences):
+            return f"over max_length ({self.max_length} tokens)"
+        return None
+
+    def _label_field(self, label: Any, example: Example) -> Field:
+        return self.labels.field(label, example)
 
     def _read(self, file_path: Any) -> Iterator[Instance]:
         names = [file_path] if isinstance(file_path, (str, os.PathLike)) else file_path
@@ -123,7 +160,7 @@ class RowReader(DatasetReader):
             self._report(source, counts)
 
     def _labelled_instance(
-        self, row: Row, label: str | None, number: int, counts: Counter[str]
+        self, row: Row, label: Any, number: int, counts: Counter[str]
     ) -> Instance | None:
         if reason := self._reason_to_skip(row):
             counts[f"left out, {reason}"] += 1
@@ -133,12 +170,13 @@ class RowReader(DatasetReader):
             return None
         example = self.example(row)
         example.number = number
-        if self.max_length and any(len(s.tokens) > self.max_length for s in example.sentences):
-            counts[f"left out, over max_length ({self.max_length} tokens)"] += 1
+        if reason := self._reason_to_drop(example):
+            counts[f"left out, {reason}"] += 1
             return None
         counts["without a label, not scored" if label is None else "used"] += 1
         instance = self.instance(example)
-        instance.add_field("label", self.labels.field(label, example))
+        if label is not NO_TARGET:
+            instance.add_field("label", self._label_field(label, example))
         return instance
 
     def _report(self, source: Source, counts: Counter[str]) -> None:

@@ -1,0 +1,35 @@
+"""What `label` and `parse` share as they print."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TypeVar
+
+from allennlp.common import Tqdm
+
+from lt_plugin.data.readers.example import Sentence
+
+T = TypeVar("T")
+
+# A drawing has up to a line for each token, and each line is as wide as the sentence.
+MOST_TOKENS_DRAWN, MOST_CHARACTERS_DRAWN = 2_000, 20_000
+
+
+def check_drawable(sentence: Sentence, name: str) -> None:
+    words = sentence.words
+    characters = sum(map(len, words))
+    if len(words) > MOST_TOKENS_DRAWN or characters > MOST_CHARACTERS_DRAWN:
+        raise ValueError(
+            f"the {name} has {len(words)} tokens and {characters} characters, and --format text "
+            f"draws up to {MOST_TOKENS_DRAWN} and {MOST_CHARACTERS_DRAWN}; choose another format"
+        )
+
+
+def with_progress(results: Iterable[T], unit: str) -> Iterable[T]:
+    """There is a bar only if the results go to a file. From a pipe they may reach the terminal."""
+    with suppress(OSError, ValueError):
+        if stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode) and sys.stderr.isatty():
+            return Tqdm.tqdm(results, unit=f" {unit}")
+    return results

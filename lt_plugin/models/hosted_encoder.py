@@ -1,0 +1,82 @@
+"""Our encoder inside a model that knows nothing of trees."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from allennlp.common.checks import ConfigurationError
+from allennlp.data import TextFieldTensors
+from allennlp.models import Model
+
+from lt_plugin.models.encoding import tree_encoders
+from lt_plugin.nn import Parse, TreeEncoder
+
+
+class _Caught(Exception):
+    """Ends the model's forward pass, whose rest is not needed."""
+
+
+class HostedEncoder:
+    """Runs a model, and catches what the first tree encoder that it calls makes of each sentence.
+
+    So the encoder sees just what it sees in a prediction, whatever lies before it.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._encoders = tree_encoders(model)
+        if not self._encoders:
+            raise self._refusal("it builds no trees")
+        self.fields = text_fields(model)
+
+    def parse(self, texts: Mapping[str, TextFieldTensors], rows: int, nodes: bool) -> list[Parse]:
+        """The encoder's first parses, which hold at least `rows` sentences in all."""
+        with self._catching(rows, nodes) as caught, suppress(_Caught):
+            self._model(**texts)
+            raise self._refusal("it does not give each of its sentences to one tree encoder")
+        return caught
+
+    @contextmanager
+    def _catching(self, rows: int, nodes: bool) -> Iterator[list[Parse]]:
+        caught: list[Parse] = []
+        called: list[TreeEncoder] = []
+
+        def catcher(encoder: TreeEncoder) -> Any:
+            def parse(*args: Any, **options: Any) -> Parse:
+                called.append(encoder)
+                options |= {"nodes": True} if nodes else {}
+                found = type(encoder).parse(encoder, *args, **options)
+                if encoder is called[0]:
+                    caught.append(found)
+                if sum(len(each.lengths) for each in caught) >= rows:
+                    raise _Caught
+                return found
+
+            return parse
+
+        # Hosts call `parse` as well as `forward`, so a forward hook would not do.
+        for encoder in self._encoders:
+            vars(encoder)["parse"] = catcher(encoder)
+        try:
+            yield caught
+        finally:
+            for encoder in self._encoders:
+                del vars(encoder)["parse"]
+
+    def _refusal(self, reason: str) -> ConfigurationError:
+        return ConfigurationError(f"cannot parse with a {type(self._model).__name__}: {reason}")
+
+
+def text_fields(model: Model) -> tuple[str, ...]:
+    """The inputs that a model cannot do without, which must all be text."""
+    names = []
+    for name, parameter in inspect.signature(model.forward).parameters.items():
+        if parameter.default is not parameter.empty or parameter.kind is parameter.VAR_KEYWORD:
+            continue
+        if parameter.annotation not in (TextFieldTensors, "TextFieldTensors", parameter.empty):
+            raise ConfigurationError(
+                f"cannot run a {type(model).__name__} on sentences alone: it needs `{name}`"
+            )
+        names.append(name)
+    return tuple(names)

@@ -1,0 +1,10 @@
+// A classifier of your own sentences or pairs, with the labels of the training file.
+local nli = import 'nli.libsonnet';
+
+// `reader` holds settings for both the training and the validation reader.
+function(encoder, train='train.csv', dev='dev.csv', dim=100, max_length=500, vectors='glove/glove.6B.%dd' % dim, reader={})
+  local corpus = { train: train, dev: dev };
+  local own = { type: 'sentences', target: 'label' } + reader;
+  nli(encoder, corpus, dim, max_length, vectors, own, batch_size=32) {
+    model+: { type: 'latent_tree_classifier' },
+  }
