@@ -3,9 +3,9 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 # AllenNLP 2.10.1 pins a torch that rules out Python 3.11 and current GPUs. So there it is
-# installed with --no-deps, and its own needs are listed here at current versions.
+# installed with --no-deps, and its own needs are listed here. requirements.txt pins them.
 ALLENNLP_NEEDS = """
-    torch==2.14.1 torchvision==0.29.1 transformers>=4.40,<4.50 cached-path>=1.6 spacy fairscale
+    torch>=2.6,<2.15 torchvision>=0.21 transformers>=4.40,<4.50 cached-path>=1.6 spacy fairscale
     nltk tensorboardX h5py scikit-learn lmdb termcolor dill base58 jsonnet
     ftfy conllu word2number py-rouge setuptools<81
 """.split()  # noqa: SIM905
@@ -29,7 +29,7 @@ setup(
     },
     install_requires=[
         *("charset-normalizer", "filelock", "jinja2", "matplotlib", "more-itertools"),
-        *("pyarrow", "requests", "wcwidth"),
+        *("pyarrow", "requests", "tenacity>=8.3", "wcwidth"),
         "numba>=0.60,<0.69",  # The kernels use its code generator and its cache.
         *(f"{need}; python_version >= '3.11'" for need in ALLENNLP_NEEDS),
         *(f"{need}; python_version < '3.11'" for need in CLASSIC),
