@@ -83,11 +83,14 @@ def bracket_style(text: str) -> str | None:
     >>> [bracket_style(tree) for tree in trees]
     ['ptb', 'brackets', None, None]
     """
-    labels = _LABEL.findall(_BRACKET_AS_WORD.sub(_hide_bracket, text))
+    text = _BRACKET_AS_WORD.sub(_hide_bracket, text)
+    if text.count("( ") > 1:
+        return "brackets"
+    labels = _LABEL.findall(text)
     if len(labels) < 2:
         return "brackets" if labels == [""] else None
     wrapped = labels[0] == ""  # The Penn Treebank wraps each tree in a bracket with no label.
-    tagged = 3 * sum(bool(_TAG.match(label)) for label in labels) > 2 * (len(labels) - wrapped)
+    tagged = 3 * sum(map(bool, map(_TAG.match, labels))) > 2 * (len(labels) - wrapped)
     children = _children_of_root(text) if wrapped else []
     if "" in labels[1:] or "word" in children or (len(children) > 1 and not tagged):
         return "brackets"
@@ -96,7 +99,7 @@ def bracket_style(text: str) -> str | None:
 
 def _children_of_root(text: str) -> list[str]:
     children, depth = [], 0
-    for part in _PART.findall(_BRACKET_AS_WORD.sub(_hide_bracket, text)):
+    for part in _PART.findall(text):
         if depth == 1 and part != ")":
             children.append("tree" if part == "(" else "word")
         depth += (part == "(") - (part == ")")
@@ -154,6 +157,8 @@ def read_labelled(
 
 
 def _read_labelled(text: str, max_depth: int) -> tuple[list[str], list[Span], Annotation]:
+    if "(" not in text:
+        raise ValueError("the line has no brackets, so it is not a labelled tree")
     parts = _PTB_PART.findall(text)
     leaves: list[str | None] = []  # The tag of each leaf, empty elements included.
     for before, part, after in zip(["", *parts], parts, [*parts[1:], ""], strict=False):

@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 IsHeader = Callable[[Sequence[str]], bool]
 
 _TITLE_LINES = 20
-_JSON_OBJECT = re.compile(r"""\ufeff?\s*\{\s*(\}\s*$|("[^"]*"|'[^']*')\s*:)""")
+_JSON = re.compile(r"""\ufeff?\s*(\{\s*(\}\s*$|("[^"]*"|'[^']*')\s*:)|"\w+": ["\[{\d])""")
 _NO_HEADER = (
     "no header names the columns. Name the columns of a table without a header in `header`, "
     "and say what unusual names mean in `columns`"
@@ -51,7 +51,9 @@ def choose_layout(
             raise InputError(file, None, f"columns are needed here, and input_format is {given}")
         return given
     lines = [line for line in sample if not line.error] or sample
-    objects = [] if given else [line for line in lines if _JSON_OBJECT.match(line.text)]
+    if re.fullmatch(r"```\w*\s*", lines[0].text):
+        raise InputError(file, lines[0].number, "remove the Markdown code fence around the data")
+    objects = [] if given else [line for line in lines if _JSON.match(line.text)]
     if 2 * len(objects) > len(lines):
         return "json"
     if table := _table(file, lines, is_header, settings.header, default_header, plain_text):
@@ -74,7 +76,7 @@ def choose_layout(
 
 
 def names_its_fields(line: Line, is_header: IsHeader) -> bool:
-    return bool(_JSON_OBJECT.match(line.text) or _as_header(line, is_header, True))
+    return bool(_JSON.match(line.text) or _as_header(line, is_header, True))
 
 
 def _table(
@@ -99,10 +101,14 @@ def _table(
     if header and not may_be_prose:
         cause = f"`header` names {len(header)} columns, and most rows have another number"
         raise InputError(file, lines[0].number, cause)
-    if is_header(header_names(lines[0].text, "\t")) and re.fullmatch(r'"?\w+"?\s*', lines[0].text):
-        advice = "If it is a sentence, set --input-format text"
-        logger.warning("%s: line %d names the one column. %s", file, lines[0].number, advice)
-        return Table(lines[0], "\t")
+    for line in lines[: _TITLE_LINES + 1]:
+        if re.fullmatch(r'"?\w+"?\s*', line.text) and is_header(header_names(line.text, "\t")):
+            advice = "If it is a sentence, set --input-format text"
+            if line is not lines[0]:
+                cause = f"if this names the one column, remove the lines above it. {advice}"
+                raise InputError(file, line.number, cause)
+            logger.warning("%s: line %d names the one column. %s", file, line.number, advice)
+            return Table(line, "\t")
     return None
 
 
@@ -137,4 +143,5 @@ def _account_for_titles(
 
 def _is_delimited(lines: Sequence[Line], delimiter: str) -> bool:
     """Whether most lines have several cells. A space after a comma makes it prose."""
-    return 2 * sum(count_cells(line.text.strip(), delimiter) > 1 for line in lines) > len(lines)
+    texts = (line.text.strip().rstrip(delimiter) for line in lines)
+    return 2 * sum(count_cells(text, delimiter) > 1 for text in texts) > len(lines)

@@ -3,6 +3,7 @@
 import codecs
 import io
 import logging
+import math
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -123,12 +124,16 @@ def _encoding(file: str, start: bytes, among: Sequence[str]) -> str:
     if len(start) >= 4096:  # The file may go on, so end on a whole character.
         ends = range((len(start) - 1) // 4 * 4, 0, -4)
         start = start[: next((end for end in ends if start[end] & 0xC0 != 0x80), None)]
-    matches = charset_normalizer.from_bytes(
-        start, cp_isolation=[*among], preemptive_behaviour=False
+    # The library ranks by how tidy the text looks, and UTF-8 with a few symbols can look worse
+    # than its own garbled reading. So it is asked for every reading, and UTF-8 text goes first.
+    readings = charset_normalizer.from_bytes(
+        start, cp_isolation=[*among], threshold=math.inf, preemptive_behaviour=False
     )
-    # Good UTF-8 with a few symbols can rank below its own garbled reading, so it goes first.
-    fitting = [match.encoding for match in matches]
-    encoding = "utf_8" if "utf_8" in fitting or not fitting else fitting[0]
+    best = readings.best()
+    is_utf8 = any(r.encoding == "utf_8" and "\0" not in str(r) for r in readings)
+    encoding = (
+        "utf_8" if is_utf8 or not best or (best.chaos >= 0.2 and not best.bom) else best.encoding
+    )
     if encoding == "cp1252":
         logger.warning("%s is read as Windows-1252. If it is not, set `encoding`", file)
     return encoding

@@ -64,7 +64,7 @@ def read_trees(source: Source, settings: FileFormat | None = None) -> Iterator[T
     settings = settings or FileFormat()
     rows: Any = peekable(read_rows(source, _has_trees, settings, True, ("answer", "tree")))
     if rows and isinstance(first := rows.peek().checked(), PlainText) and TREE not in first:
-        # What could be prose, such as `(T Hello)`, is a tree here.
+        # What could be prose, such as `(a b)`, is a tree here.
         lines = (Line(row.line, row.fields[TEXT] + "\n", row.problem) for row in rows)
         rows = treebank_rows(str(source), lines, settings)
     for row in rows:

@@ -13,12 +13,14 @@ from lt_plugin.trees.brackets import bracket_style, is_open
 logger = logging.getLogger(__name__)
 
 _TREE_START = re.compile(r"\s*\((\s*[^\s()]*\s*(\(|$)| .* \)\s*$)")
+# One-word sentences, as `to_ptb` and the sentiment treebank write them.
+_TAGGED_WORD = re.compile(r"\s*\((T|[A-Z]*-?\d+) [^ ()]+\)\s*$")
 _MARKUP = re.compile(r"\s*(</?[A-Za-z][^>]*>\s*$|\*x\*|[#;%])")
-_SETTLE = "set --input-format to ptb (labelled) or brackets (unlabelled)"
+_SETTLE = "set --input-format (or --gold-format) to ptb if there are labels, or else to brackets"
 
 
 def starts_tree(text: str) -> bool:
-    return bool(_TREE_START.match(text))
+    return bool(_TREE_START.match(text) or _TAGGED_WORD.match(text))
 
 
 def fits_treebank(text: str) -> bool:
@@ -60,8 +62,8 @@ def _agreed_style(file: str, sample: list[Line]) -> str:
         raise InputError(file, votes["brackets"], cause)
     if not bracketed:
         return "brackets"
-    if all(re.fullmatch(r"\s*\((T|\d) [^\s()]+\)\s*", tree.text) for tree in bracketed):
-        return "ptb"  # One-word sentences, as `to_ptb` and the sentiment treebank write them.
+    if all(_TAGGED_WORD.match(tree.text) for tree in bracketed):
+        return "ptb"
     cause = f"the word after each bracket could be a label or a word of the sentence; {_SETTLE}"
     raise InputError(file, bracketed[0].number, cause)
 

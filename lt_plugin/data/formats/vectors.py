@@ -1,15 +1,25 @@
 """Word vectors in GloVe's text format."""
 
 import logging
+import re
 from collections.abc import Container, Iterator
 
 import numpy as np
 
 from lt_plugin.data.errors import InputError
-from lt_plugin.data.formats.lines import read_lines
+from lt_plugin.data.formats.lines import (
+    MAX_LINE_BYTES,
+    UNDECODED,
+    UNICODE,
+    read_pieces,
+    whole_lines,
+)
 from lt_plugin.data.sources.corpora import Source
 
 logger = logging.getLogger(__name__)
+
+# GloVe 840B has entries such as `at name@domain.com` and `. . .`.
+_REST_OF_WORD = re.compile(r"((?![-+]?(\.?\d[-+\d.,e]*|nan|inf) )[^ ]+ +)+", re.IGNORECASE)
 
 
 def read_words(source: Source) -> list[str]:
@@ -38,15 +48,26 @@ def read_vectors(source: Source, wanted: Container[str], size: int) -> dict[str,
 
 
 def _entries(source: Source) -> Iterator[tuple[int, str, str]]:
-    count = 0
-    for line in read_lines(source):
-        if line.error:
-            raise InputError(str(source), line.number, line.error)
-        word, _, numbers = line.text.rstrip("\n").replace("\t", " ").partition(" ")
-        is_word2vec_header = line.number == 1 and word.isdigit() and numbers.strip().isdigit()
-        if line.text.strip() and not is_word2vec_header:
+    """word2vec cuts long words short in mid-character. Nothing can look those up."""
+    count, broken = 0, []
+    for line in whole_lines(read_pieces(source, among=UNICODE), MAX_LINE_BYTES):
+        text = line.text.replace("\t", " ").strip(" \n")
+        if line.is_blank or (not count and re.fullmatch(r"\d+ +\d+", text)):  # word2vec's header.
+            continue
+        word, _, numbers = text.partition(" ")
+        if rest := _REST_OF_WORD.match(numbers):
+            word, numbers = f"{word} {rest[0].rstrip()}", numbers[rest.end() :]
+        if UNDECODED in word and numbers.isascii():
+            broken.append(line.number)
+        elif line.error:
+            cause = "the line is not UTF-8 text; save the vectors as that" if text else line.error
+            raise InputError(str(source), line.number, cause)
+        else:
             count += 1
             yield line.number, word, numbers
     if not count:
         raise InputError(str(source), None, "the file has no vectors")
     logger.info("%s: %d vectors", source, count)
+    if broken:
+        message = "%s: words left out that are not UTF-8: %d, the first on line %d"
+        logger.warning(message, source, len(broken), broken[0])
