@@ -2,15 +2,16 @@
 
 import argparse
 import json
+from dataclasses import replace
 
 from allennlp.commands import Subcommand
 
 from lt_plugin.commands.command import Command, positive
 from lt_plugin.data.formats.row import FileFormat
 from lt_plugin.data.sources.corpora import locate
-from lt_plugin.study.tables import tree_score_table
-from lt_plugin.study.tree_scores import aligned_trees, score_trees
-from lt_plugin.trees import Convention
+from lt_plugin.study.tree_score_tables import tree_score_tables
+from lt_plugin.study.tree_scores import BREAKDOWNS, aligned_trees, score_trees
+from lt_plugin.trees import CONVENTIONS
 
 
 @Subcommand.register("score-trees")
@@ -28,20 +29,50 @@ class ScoreTrees(Command):
             help="a corpus with parses, such as snli/dev, or a tree file",
         )
         add("--json", action="store_true", help="write JSON instead of a table")
+        add(
+            "--convention",
+            choices=CONVENTIONS,
+            default="paper",
+            help="the paper's (the default), Kim et al. 2019's, or EVALB's unlabelled one",
+        )
+        add("--by", choices=BREAKDOWNS, action="append", help="also break the gold score down")
+        add("--max-length", type=positive, help="score only sentences of up to this many words")
         add("--corpus-level", action="store_true", help="pool all spans instead of averaging F1")
         add("--no-whole-sentence", action="store_true", help="leave out the whole-sentence span")
         add("--no-punctuation", action="store_true", help="leave out punctuation")
+        add(
+            "--input-format",
+            choices=["trees", "ptb", "brackets", "table", "json"],
+            help="of each FILE, if it is unclear; ptb has labels and brackets has none",
+        )
+        add(
+            "--gold-format",
+            choices=["ptb", "brackets", "table", "json"],
+            help="the same for --gold",
+        )
+        add("--encoding", help="for files that are not UTF-8, UTF-16 or Windows-1252")
         add("--max-line-bytes", type=positive, default=FileFormat.max_line_bytes, help="a limit")
         add("--max-tree-depth", type=positive, default=FileFormat.max_tree_depth, help="a limit")
 
     def run(self, args: argparse.Namespace) -> int:
         names = [*args.files, args.gold] if args.gold else args.files
-        limits = FileFormat(max_line_bytes=args.max_line_bytes, max_tree_depth=args.max_tree_depth)
-        runs = aligned_trees([locate(name) for name in names], limits)
-        gold = runs.pop() if args.gold else None
-        convention = Convention(
-            args.corpus_level, not args.no_whole_sentence, not args.no_punctuation
+        settings = FileFormat(
+            encoding=args.encoding,
+            max_line_bytes=args.max_line_bytes,
+            max_tree_depth=args.max_tree_depth,
         )
-        scores = {"files": args.files, **score_trees(runs, gold, convention)}
-        print(json.dumps(scores, indent=2) if args.json else tree_score_table(scores).markdown())
+        formats = [args.input_format] * len(args.files) + [args.gold_format] * bool(args.gold)
+        runs = aligned_trees([locate(name) for name in names], settings, formats)
+        gold = runs.pop() if args.gold else None
+        published = CONVENTIONS[args.convention]
+        convention = replace(
+            published,
+            corpus_level=published.corpus_level or args.corpus_level,
+            whole_sentence=published.whole_sentence and not args.no_whole_sentence,
+            punctuation=published.punctuation and not args.no_punctuation,
+            max_length=args.max_length,
+        )
+        scores = {"files": args.files, **score_trees(runs, gold, convention, args.by or ())}
+        tables = (table.markdown() for table in tree_score_tables(scores))
+        print(json.dumps(scores, indent=2) if args.json else "\n\n".join(tables))
         return 0

@@ -1,6 +1,6 @@
 """Trees, their formats, pictures and F1. Nothing here needs torch or AllenNLP."""
 
-from lt_plugin.trees.agreement import Convention, f1
+from lt_plugin.trees.agreement import CONVENTIONS, Convention, f1
 from lt_plugin.trees.baselines import (
     balanced,
     left_branching,
@@ -9,14 +9,17 @@ from lt_plugin.trees.baselines import (
     right_branching_with_final_mark,
 )
 from lt_plugin.trees.brackets import to_brackets, to_ptb
+from lt_plugin.trees.ceiling import best_binary_f1
 from lt_plugin.trees.drawing import to_latex, to_svg, to_text
 from lt_plugin.trees.tree import Span, Tree
 
 __all__ = [
+    "CONVENTIONS",
     "Convention",
     "Span",
     "Tree",
     "balanced",
+    "best_binary_f1",
     "f1",
     "left_branching",
     "random_tree",

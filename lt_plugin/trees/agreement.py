@@ -1,20 +1,29 @@
 """Unlabelled F1 between trees."""
 
-import unicodedata
-from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from statistics import fmean
 
+from lt_plugin.trees.annotation import category
+from lt_plugin.trees.punctuation import has_tags, words_kept
 from lt_plugin.trees.tree import Span, Tree
 
-Constituents = Sequence[Set[Span]]
+Constituents = Sequence[Set[tuple[int, ...]]]
 """For each sentence of a corpus, the spans that count."""
+Fraction = tuple[float, float]
+"""A sentence's share in F1, which is the sum of the numerators over that of the denominators."""
+
+_WRAPPERS = ("", "TOP", "ROOT", "S1")
+_SOURCES = {"paper": "the paper's", "kim": "Kim et al. 2019's", "evalb": "EVALB's"}
 
 
 @dataclass(frozen=True)
 class Convention:
     """How F1 is taken. The defaults are those of Williams, Drozdov and Bowman (2018).
+
+    `CONVENTIONS` holds the published ones.
 
     # Parameters
 
@@ -23,36 +32,110 @@ class Convention:
     whole_sentence :
         Counts the span of the whole sentence, which every tree has.
     punctuation :
-        Keeps the tokens that are all punctuation. Otherwise the spans close up over them.
+        Keeps punctuation. Otherwise the spans close up over it.
+    rules :
+        Whose rules say what is punctuation, and which sentences and brackets count: `paper`,
+        `kim` (harvardnlp/compound-pcfg) or `evalb` (`COLLINS.prm`, unlabelled).
+    max_length :
+        Longer sentences do not count. See `length`.
     """
 
     corpus_level: bool = False
     whole_sentence: bool = True
     punctuation: bool = True
+    rules: str = "paper"
+    max_length: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.rules not in _SOURCES:
+            raise ValueError(f"rules must be one of {', '.join(_SOURCES)}, not {self.rules!r}")
 
     def __str__(self) -> str:
-        return ", ".join(
-            [
-                "corpus-level F1" if self.corpus_level else "mean sentence-level F1",
-                "whole-sentence span " + ("counted" if self.whole_sentence else "left out"),
-                "punctuation " + ("kept" if self.punctuation else "left out"),
-            ]
-        ) + (" (the paper's convention)" if self == Convention() else "")
+        parts = [
+            "corpus-level F1" if self.corpus_level else "mean sentence-level F1",
+            "whole-sentence span " + ("counted" if self.whole_sentence else "left out"),
+            "punctuation " + ("kept" if self.punctuation else "left out"),
+            *([f"lengths up to {self.max_length}"] if self.max_length else []),
+        ]
+        if replace(self, max_length=None) == CONVENTIONS[self.rules]:
+            return f"{', '.join(parts)} ({_SOURCES[self.rules]} convention)"
+        return ", ".join(parts) + f" (otherwise {_SOURCES[self.rules]})" * (self.rules != "paper")
 
-    def constituents(self, tree: Tree) -> set[Span]:
-        spans, length = set(tree.spans), len(tree)
-        if not self.punctuation:
-            words = [0, *accumulate(not _is_punctuation(token) for token in tree.tokens)]
-            spans = {(words[a], words[b]) for a, b in spans if words[b] - words[a] > 1}
-            length = words[-1]
-        return spans if self.whole_sentence else spans - {(0, length)}
+    def places(self, tree: Tree) -> Sequence[int]:
+        """For each gap between tokens, and both ends, the number of counted words before it."""
+        if self.punctuation:
+            return range(len(tree) + 1)
+        return [0, *accumulate(words_kept(tree, self.rules))]
+
+    def length(self, tree: Tree) -> int:
+        """The words that count, as in WSJ10. EVALB's own cut-off counts punctuation too."""
+        return len(tree) if self.rules == "evalb" else self.places(tree)[-1]
+
+    def includes(self, tree: Tree) -> bool:
+        """Whether the sentence is scored. Kim et al. skip those of one word."""
+        fewest_words = {"paper": 0, "evalb": 1, "kim": 2}[self.rules]
+        is_short = not self.max_length or self.length(tree) <= self.max_length
+        return is_short and self.places(tree)[-1] >= fewest_words
+
+    def constituents(self, tree: Tree, places: Sequence[int] | None = None) -> set[tuple[int, ...]]:
+        """The spans that count. Pass the gold tree's `places`, so that its tags decide.
+
+        EVALB counts every bracket, so there a span's further copies are `(start, end, copy)`.
+        """
+        places = places or self.places(tree)
+        whole = (0, places[-1])
+        if self.rules != "paper" and tree.annotation:
+            spans = [span for _, span in _labelled(tree, places)]
+        else:
+            spans = [(places[start], places[end]) for start, end in tree.spans]
+        counted = self._counted(spans, whole)
+        if self.rules == "evalb":
+            copies = Counter(counted).items()
+            return {(*span, k) if k else span for span, n in copies for k in range(n)}
+        # Kim et al. drop only a treebank tree's top bracket, so a unary child of it stays.
+        if self.rules == "kim" and spans.count(whole) > 1 and has_tags(tree):
+            counted.append(whole)
+        return set(counted)
+
+    def labelled_constituents(self, tree: Tree) -> set[tuple[str, Span]]:
+        """A treebank tree's spans of two or more words, with their categories."""
+        places = self.places(tree)
+        return {
+            (category(label), span)
+            for label, span in _labelled(tree, places)
+            if span[1] - span[0] > 1 and self._counted([span], (0, places[-1]))
+        }
+
+    def fraction(self, shared: int, size: int) -> Fraction:
+        """For two trees that have `size` spans in all, and `shared` spans in common."""
+        if self.corpus_level:
+            return 2 * shared, size
+        return (2 * shared / size if size else 1.0), 1
+
+    def fractions(self, first: Constituents, second: Constituents) -> list[Fraction]:
+        pairs = zip(first, second, strict=True)
+        return [self.fraction(len(a & b), len(a) + len(b)) for a, b in pairs]
 
     def f1(self, first: Constituents, second: Constituents) -> float:
         """From 0 to 1. Two trees with no spans that count agree fully."""
-        counts = [(2 * len(a & b), len(a) + len(b)) for a, b in zip(first, second, strict=True)]
-        if self.corpus_level:
-            counts = [(sum(shared for shared, _ in counts), sum(size for _, size in counts))]
-        return fmean(shared / size if size else 1.0 for shared, size in counts)
+        return pooled(self.fractions(first, second))
+
+    def _counted(self, spans: Iterable[Span], whole: Span) -> list[Span]:
+        narrowest = 1 if self.rules == "evalb" else 2
+        wide = (span for span in spans if span[1] - span[0] >= narrowest)
+        return [span for span in wide if self.whole_sentence or span != whole]
+
+
+CONVENTIONS = {
+    "paper": Convention(),
+    "kim": Convention(whole_sentence=False, punctuation=False, rules="kim"),
+    "evalb": Convention(corpus_level=True, punctuation=False, rules="evalb"),
+}
+
+
+def pooled(fractions: Sequence[Fraction]) -> float:
+    denominator = fmean(fraction[1] for fraction in fractions)
+    return fmean(fraction[0] for fraction in fractions) / denominator if denominator else 1.0
 
 
 def f1(first: Tree, second: Tree) -> float:
@@ -66,5 +149,9 @@ def f1(first: Tree, second: Tree) -> float:
     return Convention().f1([set(first.spans)], [set(second.spans)])
 
 
-def _is_punctuation(token: str) -> bool:
-    return all(unicodedata.category(character)[0] == "P" or character == "`" for character in token)
+def _labelled(tree: Tree, places: Sequence[int]) -> list[tuple[str, Span]]:
+    """The treebank's brackets, without the one that only wraps the tree."""
+    brackets = tree.annotation.brackets if tree.annotation else ()
+    if brackets and brackets[0][0] in _WRAPPERS:
+        brackets = brackets[1:]
+    return [(label, (places[start], places[end])) for label, start, end in brackets]

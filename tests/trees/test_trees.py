@@ -106,6 +106,25 @@ def test_conventions(convention, expected):
     assert convention.f1(*spans) == pytest.approx(expected)
 
 
+def test_labels_in_ptb():
+    tree = Tree("abc", [(1, 3)])
+    text = trees.to_ptb(tree, {(1, 3): "N (P)", (0, 1): "DT"})
+    assert text == "(X (DT a) (N_-LRB-P-RRB- (T b) (T c)))" and Tree.from_ptb(text) == tree
+
+
+def test_the_final_mark_joins_at_the_root():
+    found = [
+        str(trees.right_branching_with_final_mark(text)) for text in ("abc?", "abc", "a.", ".")
+    ]
+    assert found == ["( ( a ( b c ) ) ? )", "( a ( b c ) )", "( a . )", "."]
+
+
+def test_wide_and_combining_characters_are_drawn_in_their_columns():
+    pytest.importorskip("wcwidth", reason="needs wcwidth")
+    plain = trees.to_text(Tree(["abcd", "e", "fg"])).splitlines()[0]
+    assert trees.to_text(Tree(["小猫", "e\u0301", "👩\u200d🔬"])).splitlines()[0] == plain
+
+
 def test_mean_depth():
     assert trees.left_branching("abc").mean_depth == (2 + 2 + 1) / 3
 
