@@ -56,6 +56,8 @@ def _run() -> None:
         _overview().print_help()
         return
     _, args = commands.parse_args("lt-plugin")
+    if "func" not in args:
+        _overview().error("name a command")
     for package in getattr(args, "include_package", []):
         import_module_and_submodules(package)
     {"train": summaries.train, "evaluate": summaries.evaluate}.get(sys.argv[1], args.func)(args)

@@ -26,7 +26,10 @@ def train(args: argparse.Namespace) -> None:
     if best := scores.best_epoch_metrics(metrics):
         title = f"Validation at epoch {metrics['best_epoch'] + 1}, the best"
         print(_tables(title, best, read_row_counts(folder).get("validation")))
-    if test := {k.removeprefix("test_"): v for k, v in metrics.items() if k.startswith("test_")}:
+    elif last := scores.with_prefix("training_", metrics):
+        figures = {name: value for name, value in last.items() if not name.endswith("_memory_MB")}
+        print(_tables("Training in the last epoch, with no validation data", figures))
+    if test := scores.with_prefix("test_", metrics):
         print(_tables("Test", test))
     logs = "out_worker0.log" if (folder / "out_worker0.log").exists() else "out.log"
     print(terminal_safe(f"\nModel: {folder / 'model.tar.gz'}\nLog:   {folder / logs}"))

@@ -1,17 +1,24 @@
 """The sentences of a dev or test set, as a run's validation reader gives them."""
 
+import json
+import logging
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from allennlp.common import Params
+from allennlp.common.checks import ConfigurationError
 from allennlp.data import DatasetReader, Instance
 from allennlp.data.fields import TextField
 
 from lt_plugin.data.formats.row import Row
 from lt_plugin.data.formats.tree_files import TreeRecord
 from lt_plugin.data.readers.example import Example, Sentence
+from lt_plugin.data.sources.corpora import find
+from lt_plugin.study.run import Run, as_list
 from lt_plugin.training.row_counts import counts
 from lt_plugin.trees import Tree
+
+logger = logging.getLogger(__name__)
 
 TEST_SETS = {
     "snli/dev": ["snli/test"],
@@ -40,8 +47,30 @@ def sentences(instance: Instance, number: int) -> Iterator[tuple[TreeRecord, Sen
         yield TreeRecord(Row("dev", number, {}), id, None, part, counts(instance)), sentence
 
 
-def scored_rows(reader_settings: dict[str, Any], path: Any) -> ScoredRows:
-    reader = DatasetReader.from_params(Params(reader_settings))
+class ScoredSets:
+    """Reads dev and test sets for a report, each only once for the runs that read it alike."""
+
+    def __init__(self) -> None:
+        self._found: dict[str, ScoredRows] = {}
+
+    def read(self, run: Run, config: dict[str, Any], path: Any) -> ScoredRows:
+        """A report downloads nothing, so a file that is not at hand gives no count and no trees."""
+        settings = dict(config.get("validation_dataset_reader") or config["dataset_reader"])
+        settings.pop("token_indexers", None)  # Making one may download a model.
+        key = json.dumps([settings, path])
+        if key not in self._found:
+            self._found[key] = ScoredRows(None, None)
+            if all(isinstance(name, str) and find(name) for name in as_list(path)):
+                try:
+                    self._found[key] = _scored_rows(run, settings, path)
+                except ConfigurationError as error:
+                    logger.warning("The report lacks a row count or gold trees: %s", error)
+        return self._found[key]
+
+
+def _scored_rows(run: Run, settings: dict[str, Any], path: Any) -> ScoredRows:
+    folder = str(run.folder / "train")
+    reader = DatasetReader.from_params(Params(settings).duplicate(), serialization_dir=folder)
     scored = list(filter(counts, reader.read(path)))
     trees = [sentence.tree for instance in scored for _, sentence in sentences(instance, 0)]
     gold = [tree for tree in trees if tree]

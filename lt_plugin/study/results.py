@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Sequence
-from functools import cache
 from itertools import combinations
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -11,10 +10,10 @@ from typing import Any, NamedTuple
 from allennlp.common.checks import ConfigurationError
 
 from lt_plugin.data.errors import InputError
-from lt_plugin.data.sources.corpora import Source, find
+from lt_plugin.data.sources.corpora import Source
 from lt_plugin.study import scores
-from lt_plugin.study.dev_set import TEST_SETS, ScoredRows, scored_rows
-from lt_plugin.study.run import FORMAT_VERSION, Run, as_list
+from lt_plugin.study.dev_set import TEST_SETS, ScoredRows, ScoredSets
+from lt_plugin.study.run import FORMAT_VERSION, Run
 from lt_plugin.study.tree_scores import TreeScorer, aligned_trees, summarise
 from lt_plugin.trees import Convention, Tree
 
@@ -30,6 +29,11 @@ class _Finished(NamedTuple):
     run: Run
     result: dict[str, Any]
     config: dict[str, Any]
+    sets: ScoredSets
+
+    def scored(self, path: Any = None) -> ScoredRows:
+        """The rows of its dev set, or of another file."""
+        return self.sets.read(self.run, self.config, path or self.config["validation_data_path"])
 
 
 def gather(runs: Sequence[Run], sentences: Sequence[int] | None) -> dict[str, Any]:
@@ -37,8 +41,8 @@ def gather(runs: Sequence[Run], sentences: Sequence[int] | None) -> dict[str, An
 
     `sentences` numbers, from 1, the scored dev sentences whose trees are included.
     """
-    _read.cache_clear()
-    finished = {run.name: found for run in runs if (found := _finished(run))}
+    sets = ScoredSets()
+    finished = {run.name: found for run in runs if (found := _finished(run, sets))}
     return {
         "version": FORMAT_VERSION,
         "convention": str(Convention()),
@@ -55,13 +59,13 @@ def gather(runs: Sequence[Run], sentences: Sequence[int] | None) -> dict[str, An
     }
 
 
-def _finished(run: Run) -> _Finished | None:
+def _finished(run: Run, sets: ScoredSets) -> _Finished | None:
     result, settings = run.result(), run.stored_settings()
     if result is None or settings is None or run.status() == "changed":
         return None
     # Release 0.1.0 scored by accuracy alone.
     score = {"dev_score": result["dev_accuracy"], "test_score": result["test_accuracy"]}
-    return _Finished(run, {"metric": "+accuracy", **score, **result}, settings["config"])
+    return _Finished(run, {"metric": "+accuracy", **score, **result}, settings["config"], sets)
 
 
 def _corpus(
@@ -134,6 +138,7 @@ def _scores(runs: Sequence[Run], done: Sequence[_Finished]) -> dict[str, Any]:
             for genres in by_genre
             for genre, (_, rows) in genres.items()
         },
+        "dev_metrics": of_best.get("dev_metrics"),
         "confusions": scores.confusions(of_best.get("dev_metrics", {})),
         "data": _data(best) if best else None,
         "trees": None,
@@ -148,37 +153,17 @@ def _data(each: _Finished) -> dict[str, Any]:
     result, config = each.result, each.config
     data = {name: result.get(name) for name in ("training_pairs", "dev_rows", "test_rows", "files")}
     if "dev_rows" not in result:  # Release 0.1.0 did not count these.
-        dev = config["validation_data_path"]
-        data["dev_rows"] = _scored(config, dev).rows
+        data["dev_rows"] = each.scored().rows
         if result["test_score"] is not None:
-            data["test_rows"] = _scored(config, TEST_SETS[dev][0]).rows
+            data["test_rows"] = each.scored(TEST_SETS[config["validation_data_path"]][0]).rows
     return data | {"max_epochs": config["trainer"].get("num_epochs")}
-
-
-def _scored(config: dict[str, Any], path: Any) -> ScoredRows:
-    """A report downloads nothing, so a file that is not at hand gives no count and no trees."""
-    if not all(isinstance(name, str) and find(name) for name in as_list(path)):
-        return ScoredRows(None, None)
-    reader = dict(config.get("validation_dataset_reader") or config["dataset_reader"])
-    reader.pop("token_indexers", None)  # Making one may download a model.
-    return _read(json.dumps([reader, path]))
-
-
-@cache
-def _read(arguments: str) -> ScoredRows:
-    try:
-        return scored_rows(*json.loads(arguments))
-    except ConfigurationError as error:
-        logger.warning("The report lacks a row count or gold trees: %s", error)
-        return ScoredRows(None, None)
 
 
 def _add_tree_figures(
     found: dict[str, Any], parsers: Sequence[tuple[str, _Finished]], sentences: Sequence[int] | None
 ) -> None:
     trees = aligned_trees([Source(str(each.run.folder / "dev_trees.jsonl")) for _, each in parsers])
-    config = parsers[0][1].config
-    gold = _scored(config, config["validation_data_path"]).gold
+    gold = parsers[0][1].scored().gold
     if gold and list(map(len, gold)) != list(map(len, trees[0])):
         logger.warning("The dev set's parses do not line up with %s", parsers[0][1].run.name)
         gold = None
@@ -199,7 +184,7 @@ def _add_tree_figures(
     found |= {
         "sentences": len(trees[0]),
         "random": scorer.random_summary(),
-        "baselines": {},
+        "baselines": {"right_with_final_mark": scorer.baseline_summary("right_with_final_mark")},
         "agreement": {"runs": [f"{name} {each.run.seed}" for name, each in parsers], "f1": f1},
         "examples": _examples(best | ({"gold": gold} if gold else {}), sentences),
     }

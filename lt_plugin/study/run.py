@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,7 +17,7 @@ from lt_plugin.data.sources.corpora import Source, find
 
 FORMAT_VERSION = 1
 EVERY_SETTING = ("*",)
-_DATA_KEYS = ("_data_path", "pretrained_file", "archive_file")
+_DATA_KEY = re.compile(r".*_data_path|.*pretrained_file|archive")
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,8 @@ class Run:
         return self.study_folder / self.name
 
     def data_names(self) -> list[str]:
-        """The training, dev and vector files, as the config names them."""
-        values = (v for key, v in _flat(self.config).items() if v and key.endswith(_DATA_KEYS))
+        """The corpora, the vectors and any parent archive, as the config names them."""
+        values = (v for key, v in _flat(self.config).items() if v and _DATA_KEY.fullmatch(key))
         return sorted({name for value in values for name in as_list(value)})
 
     def settings(self) -> dict[str, Any]:

@@ -25,7 +25,7 @@ def validation_metric(config: dict[str, Any]) -> str:
 
 def best_epoch_metrics(metrics: Metrics) -> dict[str, Any]:
     """The best epoch's validation metrics, from a run's `metrics.json`."""
-    return _after("best_validation_", metrics)
+    return with_prefix("best_validation_", metrics)
 
 
 def in_percent(name: str) -> bool:
@@ -51,7 +51,7 @@ def metric_rows(metrics: Metrics, rows: int | None = None) -> list[list[str]]:
 
 def genres(metrics: Metrics) -> dict[str, tuple[float, int]]:
     """The accuracy and the number of rows, by genre."""
-    accuracies = sorted(_after("accuracy_genre_", metrics).items())
+    accuracies = sorted(with_prefix("accuracy_genre_", metrics).items())
     return {genre: (value, metrics[f"rows_genre_{genre}"]) for genre, value in accuracies}
 
 
@@ -63,7 +63,7 @@ def genre_table(metrics: Metrics) -> Table:
 def confusions(metrics: Metrics) -> dict[str, dict[str, int]]:
     """How many rows of each gold label got each predicted one."""
     found: dict[str, dict[str, int]] = {}
-    cells = _after("confusion_", metrics)
+    cells = with_prefix("confusion_", metrics)
     for key, count in cells.items():
         gold, predicted = _labels(key, cells)
         found.setdefault(gold, {})[predicted] = count
@@ -89,5 +89,6 @@ def _labels(key: str, cells: Metrics) -> tuple[str, str]:
     return next((pair for pair in splits if f"{pair[0]}_as_{pair[0]}" in cells), splits[0])
 
 
-def _after(prefix: str, metrics: Metrics) -> dict[str, Any]:
+def with_prefix(prefix: str, metrics: Metrics) -> dict[str, Any]:
+    """The metrics whose names start with `prefix`, under the rest of their names."""
     return {k.removeprefix(prefix): value for k, value in metrics.items() if k.startswith(prefix)}

@@ -6,27 +6,12 @@ from typing import Any
 from lt_plugin.study import published
 from lt_plugin.study.scores import confusion_table, in_percent
 from lt_plugin.study.table import MISSING, Table, escape_markdown
+from lt_plugin.study.tree_score_tables import BASELINE_NAMES, tree_score_table
 from lt_plugin.study.tree_scores import COLUMNS
 
 __all__ = ["MISSING", "Table", "escape_markdown", "study_tables", "tree_score_table"]
 
 _TREE_HEADER = ["Self", "Left", "Right", "Gold", "Depth"]
-
-
-def tree_score_table(scores: dict[str, Any]) -> Table:
-    """The output of `score-trees`."""
-    trees = scores["trees"]
-    rows = [[f"All files ({len(scores['files'])})", *_tree_cells(trees)]]
-    if len(scores["files"]) > 1:
-        for k, file in enumerate(scores["files"]):
-            figures = (trees[name] and trees[name]["values"][k] for name in COLUMNS[1:])
-            rows.append([file, "", *(_number(figure, 2) for figure in figures)])
-    rows.append(["Random trees", *_tree_cells(scores["random"])])
-    note = (
-        f"{scores['sentences']} sentences; {scores['convention']['name']}. "
-        "Mean (standard deviation) maximum."
-    )
-    return Table("Unlabelled F1", note, ["Trees", *_TREE_HEADER], rows)
 
 
 def study_tables(results: dict[str, Any]) -> list[Table]:
@@ -144,6 +129,10 @@ def _accuracy_table(results: dict[str, Any]) -> Table:
         "Dev is mean (standard deviation) maximum over seeds. Test is that of dev's best seed, "
         f"and {MISSING} without a labelled test set."
     )
+    if any(group["seeds"] and not group["dev_metrics"] for _, _, group in _groups(results)):
+        note += (
+            " Runs of release 0.1.0 kept no genres or confusions; lt-plugin evaluate gives them."
+        )
     header = ["Corpus", "Model", "Runs", "Metric", "Dev", "Dev rows", "Best seed", "Test"]
     header += ["Test rows", "Test, published"]
     title = "Table 1: scores"
@@ -162,7 +151,8 @@ def _f1_table(results: dict[str, Any]) -> Table:
     for corpus, of_corpus in results["corpora"].items():
         lines = [(_marked(n, g), g["model"], g["trees"]) for n, g in of_corpus["models"].items()]
         lines.append(("random", "random", of_corpus["random"]))
-        lines += [(name, name, trees) for name, trees in (of_corpus["baselines"] or {}).items()]
+        for name, summary in (of_corpus["baselines"] or {}).items():
+            lines.append((BASELINE_NAMES[name].lower(), name, summary))
         last = {model: name for name, model, _ in lines}
         for name, model, summary in lines:
             sentences = _count(of_corpus["sentences"] if summary else None)

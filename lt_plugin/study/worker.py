@@ -5,7 +5,6 @@ import os
 import sys
 import threading
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +13,11 @@ from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
 from allennlp.common.plugins import import_plugins
 from allennlp.common.util import import_module_and_submodules
-from allennlp.data import BatchSampler, DataLoader, Instance
+from allennlp.data import DataLoader, Instance
 from allennlp.models import Archive, load_archive
 from allennlp.training.util import evaluate
 
 from lt_plugin.data.atomic import atomic_write
-from lt_plugin.data.batching.sampler import CostBucketSampler
 from lt_plugin.data.formats.leaderboard import LeaderboardWriter
 from lt_plugin.data.formats.tree_files import TreeRecord
 from lt_plugin.data.readers.nli import pair_reader
@@ -85,30 +83,18 @@ def _write_trees(archive: Archive, config: dict[str, Any], path: Path) -> int:
     """Returns how many dev rows are scored. The file stays empty if the model builds no trees."""
     instances = list(archive.validation_dataset_reader.read(config["validation_data_path"]))
     with atomic_write(path) as file:
-        file.writelines(f"{record.to_json()}\n" for record in _parsed(archive, config, instances))
+        file.writelines(f"{record.to_json()}\n" for record in _parsed(archive, instances))
     return sum(map(counts, instances))
 
 
-def _parsed(archive: Archive, config: dict[str, Any], rows: list[Instance]) -> list[TreeRecord]:
-    """The trees of the rows' sentences, in order, made in batches like those of validation."""
+def _parsed(archive: Archive, rows: list[Instance]) -> list[TreeRecord]:
     try:
         parser = ArchiveParser(archive)
     except ConfigurationError:
         return []
-    settings = _validation_loader(config).get("batch_sampler", {})
-    ours = settings.get("type") == "cost_bucket"
-    sampler = BatchSampler.from_params(settings) if ours else CostBucketSampler(32)
-    records: list[list[TreeRecord]] = [[] for _ in rows]
-    for batch in sampler.get_batch_indices(rows):
-        found = [(k, *pair) for k in batch for pair in sentences(rows[k], k + 1)]
-        trees = parser.parse([sentence for _, _, sentence in found])
-        for (k, record, _), tree in zip(found, trees, strict=True):
-            records[k].append(record._replace(tree=tree))
-    return list(chain(*records))
-
-
-def _validation_loader(config: dict[str, Any]) -> Params:
-    return Params(config.get("validation_data_loader") or config["data_loader"]).duplicate()
+    found = [pair for number, row in enumerate(rows, 1) for pair in sentences(row, number)]
+    trees = parser.parse([sentence for _, sentence in found])
+    return [record._replace(tree=tree) for (record, _), tree in zip(found, trees, strict=True)]
 
 
 def _test(archive: Archive, config: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -125,7 +111,7 @@ def _test(archive: Archive, config: dict[str, Any], folder: Path) -> dict[str, A
 
 def _evaluate(archive: Archive, config: dict[str, Any], path: Any) -> dict[str, Any]:
     loader = DataLoader.from_params(
-        _validation_loader(config),
+        Params(config.get("validation_data_loader") or config["data_loader"]).duplicate(),
         reader=archive.validation_dataset_reader,
         data_path=path,
     )

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from allennlp.common.checks import ConfigurationError
+from allennlp.common.util import is_distributed
 from allennlp.training import Checkpointer, GradientDescentTrainer
 from allennlp.training.trainer import TrainerCheckpoint
 
@@ -30,7 +31,8 @@ class AtomicCheckpointer(Checkpointer):
     @property
     def _is_primary(self) -> bool:
         """True for the first process of each node, since each node recovers from its own folder."""
-        return self._rank % int(os.environ.get("ALLENNLP_PROCS_PER_NODE", self._rank + 1)) == 0
+        per_node = os.environ.get("ALLENNLP_PROCS_PER_NODE")
+        return (self._rank % int(per_node) if per_node else self._rank) == 0
 
     def maybe_save_checkpoint(
         self, trainer: Any, num_epochs_completed: int, num_batches_in_epoch_completed: int
@@ -59,6 +61,8 @@ class AtomicCheckpointer(Checkpointer):
                     self._path(name).unlink()
 
     def load_checkpoint(self) -> TrainerCheckpoint | None:
+        if is_distributed():
+            self._check_nodes_agree()
         checkpoint = super().load_checkpoint()
         if checkpoint is None or "lt_plugin" not in checkpoint.trainer_state:
             return checkpoint
@@ -78,6 +82,16 @@ class AtomicCheckpointer(Checkpointer):
                 ):
                     shutil.copyfileobj(best, copy)
         return checkpoint
+
+    def _check_nodes_agree(self) -> None:
+        """Nodes that went on from different checkpoints would train different weights, unseen."""
+        latest: list[Any] = [None] * torch.distributed.get_world_size()
+        torch.distributed.all_gather_object(latest, max(self._find_all_checkpoints(), default=None))
+        if len(set(latest)) > 1:
+            raise ConfigurationError(
+                f"the processes' last checkpoints, as (epochs, batches), differ: {latest}. Copy "
+                "the .th files of the node with the latest over those of the others"
+            )
 
     def _remove_checkpoint(self, epochs_completed: int, batches_in_epoch_completed: int) -> None:
         # The stock pattern for batch 1 also matches batches 10 to 19.

@@ -1,6 +1,7 @@
 """How many rows a run trains and validates on, kept in its folder as `rows.json`."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +9,16 @@ from allennlp.data import Instance
 from allennlp.data.fields import LabelField
 
 from lt_plugin.data.atomic import atomic_write
+from lt_plugin.data.readers.scores import ScoreField
 
 FILE_NAME = "rows.json"
 
 
 def counts(instance: Instance) -> bool:
-    """False only for a row that is marked as having no label. Other kinds of target all count."""
+    """False for a row that is marked as having no label or score. Any other row counts."""
     label = instance.fields.get("label")
+    if isinstance(label, ScoreField):
+        return not math.isnan(label.score)
     return not (isinstance(label, LabelField) and label.label == -1)
 
 

@@ -62,6 +62,8 @@ def test_the_figures(finished):
     assert cky["genres"] == {"generated": {"rows": 20, "accuracy": cky["dev_accuracy"]}}
     right = sum(row[gold] for gold, row in cky["confusions"].items())
     assert right == pytest.approx(20 * cky["dev_accuracy"]["max"] / 100)
+    baseline = json.loads(scores.out)["baselines"]["right_with_final_mark"]
+    assert snli["baselines"]["right_with_final_mark"] == baseline
     assert "75 (under 1% of the full corpus)" in (finished / "runs/report.md").read_text()
 
 

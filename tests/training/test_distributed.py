@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 import torch
+from allennlp.common.checks import ConfigurationError
 
+from lt_plugin.training import checkpointer
 from tests.runs import config, forked_lt_plugin, lt_plugin, metrics, read_jsonl
 
 
@@ -68,7 +70,7 @@ def test_two_nodes_on_loopback(tmp_path, toy_data, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
     nodes = {"cuda_devices": [-1], "num_nodes": 2, "primary_address": "127.0.0.1"}
-    settings = config("distributed")
+    settings = config("distributed", {"model.encoder.backend": "portable"})
     settings["distributed"] |= nodes | {"primary_port": port}
     settings["trainer"]["callbacks"].append("recorder")
     (tmp_path / "config.json").write_text(json.dumps(settings))
@@ -100,3 +102,15 @@ def test_two_nodes_on_loopback(tmp_path, toy_data, monkeypatch):
     torch.testing.assert_close(*(torch.load(f / "best.th") for f in folders), rtol=0, atol=0)
     assert metrics(folders[0])["best_validation_rows"] == 20
     assert all((folder / "model.tar.gz").exists() for folder in folders)
+
+
+def test_nodes_with_different_checkpoints_do_not_recover(tmp_path, monkeypatch):
+    def gather(latest, own):
+        latest[:] = (2, 0), own
+
+    (tmp_path / "model_state_e1_b0.th").touch()
+    monkeypatch.setattr(checkpointer, "is_distributed", lambda: True)
+    monkeypatch.setattr(torch.distributed, "get_world_size", lambda: 2)
+    monkeypatch.setattr(torch.distributed, "all_gather_object", gather)
+    with pytest.raises(ConfigurationError, match=r"differ: \[\(2, 0\), \(1, 0\)\]"):
+        checkpointer.AtomicCheckpointer(tmp_path).load_checkpoint()
