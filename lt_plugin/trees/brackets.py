@@ -111,10 +111,10 @@ def is_ptb(text: str) -> bool:
     return "(" in text and bracket_style(text) != "brackets"
 
 
-def is_open(text: str) -> bool:
-    """Whether the text starts a tree and does not finish it."""
+def open_brackets(text: str) -> list[int]:
+    """How many brackets the text leaves open: as it stands, and if those like words are words."""
     readings = (text, _BRACKET_AS_WORD.sub(_hide_bracket, text))
-    return any(reading.count("(") > reading.count(")") for reading in readings)
+    return [reading.count("(") - reading.count(")") for reading in readings]
 
 
 def read_brackets(text: str, max_depth: int = MAX_DEPTH) -> tuple[list[str], list[Span]]:

@@ -57,8 +57,9 @@ def column(rows, part):
         "prose-like-header.txt",
         "prose-like-json.txt",
         "Yes, sir.\nNo, madam.\nWell, perhaps.\n",
-        "If you like, text, me\nFine, fine, fine\n",
+        "If you like, text, me.\nFine, fine, fine\n",
         "1,000 men came.\nSo did 2,000 women.\n",
+        "Text, please\nI will\nSoon\n",
         "Roses are red,\nviolets are blue,\n",
         "[] is empty.\n[{x}] is not.\n",
         "(a) comes first (mostly)\n(Laughter)\n",
@@ -98,6 +99,9 @@ def test_the_setting_that_a_refusal_names_settles_it(read, data, message, settin
 def test_a_header_setting_that_fits_no_row(read):
     with pytest.raises(InputError, match="`header` names 3 columns"):
         read("a,b\nc,d\n", plain_text=False, header=HEADER)
+    with pytest.raises(InputError, match="could be prose or the table.*--input-format"):
+        read("a, b, c\n", header=HEADER)
+    assert column(read("a, b, c\n", header=HEADER, input_format="table"), "label") == ["c"]
 
 
 @pytest.mark.parametrize(
@@ -106,6 +110,7 @@ def test_a_header_setting_that_fits_no_row(read):
         ("multiline-cell.tsv", "hypothesis", ["b\tc\nd"]),
         ("nested-pair.jsonl", "hypothesis", ["Birds are fed."]),
         ("nested-pair.jsonl", "label", ["entailment"]),
+        ("text, label\nGood fun, 1\n", "sentence", ["Good fun"]),
         ("nan-cell.jsonl", "premise", ["a dog", None]),
         ("label-order.csv", "label_text", ["entailment", "contradiction", "neutral"]),
         ("parse-treebank.mrg", "sentence", ["The tram stopped ."]),
@@ -224,6 +229,12 @@ def test_a_broken_word_in_a_vector_file_is_counted(caplog):
 def test_a_word_of_a_vector_file_may_hold_spaces():
     vectors = read_vectors(Source(str(CASES / "spaced-word.vec")), {"at", "a"}, 4)
     assert list(vectors) == ["a"] and vectors["a"].tolist() == pytest.approx([0.3, 0.1, 0.2, 0.9])
+
+
+def test_a_damaged_vector_is_not_taken_for_a_word_with_spaces(tmp_path):
+    (tmp_path / "vectors").write_text("a 1 2\nb x 2\n")
+    with pytest.raises(InputError, match="line 2: bad vector for 'b'"):
+        read_vectors(Source(str(tmp_path / "vectors")), {"b"}, 2)
 
 
 def leaderboard(rows, *extra):

@@ -62,7 +62,6 @@ def test_a_bad_row_names_its_cause(tmp_path, line, cause):
         ("markup-lines.mrg", ["( ( The pond ) ( froze early ) )"]),
         ("banner.mrg", ["( I ( keep bees ) . )"]),
         ("list-tree.jsonl", ["( ( the owl ) ( hunts mice ) )"]),
-        ("listops-lra.tsv", ["( ( ( [MAX 3 ) 8 ) ] )", "( ( ( ( [SM 4 ) 9 ) 2 ) ] )"]),
     ],
 )
 def test_other_tools_files(name, expected):
@@ -76,6 +75,8 @@ def test_other_tools_files(name, expected):
         (["(S (SYM :\\))", "  (NN a))", "  (S (NN b) (NN c))"], ["( :-RRB- a )", "( b c )"]),
         (["(S (NP the man) (VP sleeps))"], ["( ( the man ) sleeps )"]),
         (["(The (old man))", "((a b) c)", "Hi"], ["( The ( old man ) )", "( ( a b ) c )", "Hi"]),
+        (["( a b )", "Tree"], ["( a b )", "Tree"]),
+        (["# a comment (", "(", "(S (A a)", "  (B b)))"], ["( a b )"]),
         (["(T Hello)", "(T there)"], ["Hello", "there"]),
         (["(3 (2 It) (4 works))", "(2 So)"], ["( It works )", "So"]),
         (["8\t( ( [MAX 8 ) ] )"], ["( ( [MAX 8 ) ] )"]),

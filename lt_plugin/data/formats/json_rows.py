@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -78,7 +79,7 @@ def _read_more(file: str, pieces: Iterator[Line], at_least: int) -> str:
     for piece in pieces:
         if piece.error:
             raise InputError(file, piece.number, piece.error)
-        more += piece.text
+        more += unicodedata.normalize("NFC", piece.text)
         if len(more) >= at_least:
             break
     return more

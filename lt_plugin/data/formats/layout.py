@@ -6,6 +6,7 @@ A sample that fits two layouts, or none, is refused with the setting that would 
 import logging
 import re
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from lt_plugin.data.errors import InputError
@@ -56,9 +57,14 @@ def choose_layout(
     objects = [] if given else [line for line in lines if _JSON.match(line.text)]
     if 2 * len(objects) > len(lines):
         return "json"
-    if table := _table(file, lines, is_header, settings.header, default_header, plain_text):
+    may_be_prose = plain_text and not given
+    table = _with_header(
+        file, lines, is_header, may_be_prose, 0 if settings.header else _TITLE_LINES
+    )
+    table = table or _without_header(file, lines, settings.header, default_header, may_be_prose)
+    if table := table or _one_column(file, lines, is_header):
         return table
-    if given or not plain_text:
+    if not may_be_prose:
         if objects:
             return "json"
         found = "found no JSON, and " * (not given)
@@ -76,51 +82,66 @@ def choose_layout(
 
 
 def names_its_fields(line: Line, is_header: IsHeader) -> bool:
-    return bool(_JSON.match(line.text) or _as_header(line, is_header, True))
+    """Whether the line is JSON or a header, however the file goes on."""
+    tight = (d for d in DELIMITERS if count_cells(line.text, d) > 1)
+    return bool(_JSON.match(line.text)) or any(is_header(header_names(line.text, d)) for d in tight)
 
 
-def _table(
+def _with_header(
+    file: str, lines: Sequence[Line], is_header: IsHeader, may_be_prose: bool, titles: int
+) -> Table | None:
+    """The table whose header is in the file, below at most so many `titles`."""
+    for (place, line), delimiter in product(enumerate(lines[: titles + 1]), DELIMITERS):
+        names = header_names(line.text, delimiter)
+        if len(names) < 2 or not is_header(names):
+            continue
+        # Prose has commas and these words too. It ends in a stop, or its lines differ in width.
+        if may_be_prose and count_cells(line.text, delimiter) < len(names):
+            below = lines[place + 1 :]
+            if re.search(r"[.!?]\s*$", line.text) or not _have_width(below, delimiter, len(names)):
+                continue
+        _account_for_titles(file, lines[:place], Table(line, delimiter), is_header)
+        return Table(line, delimiter)
+    return None
+
+
+def _without_header(
     file: str,
     lines: Sequence[Line],
-    is_header: IsHeader,
     header: Sequence[str] | None,
     default_header: Sequence[str],
     may_be_prose: bool,
 ) -> Table | None:
-    """The table that the file's own header starts, or else the one that a given header names."""
-    for place, line in enumerate(lines[: 1 if header else _TITLE_LINES + 1]):
-        if table := _as_header(line, is_header, may_be_prose):
-            _account_for_titles(file, lines[:place], table, is_header)
-            return table
-    if names := header or default_header:
-        for delimiter in DELIMITERS if header else "\t":
-            fitting = [len(split_cells(line.text, delimiter)) == len(names) for line in lines]
-            is_table = _is_delimited(lines, delimiter) or (header and not may_be_prose)
-            if (is_table and 2 * sum(fitting) > len(lines)) or "\t" in lines[0].text.strip():
-                return Table(Line(0, delimiter.join(names)), delimiter)
+    names = header or default_header
+    if names and "\t" in lines[0].text.strip():
+        return Table(Line(0, "\t".join(names)), "\t")
+    for delimiter in DELIMITERS if header else "":
+        if _have_width(lines, delimiter, len(names)):
+            if may_be_prose and len(names) > 1 and not _is_delimited(lines, delimiter):
+                cause = "this could be prose or the table that `header` names; set --input-format"
+                raise InputError(file, lines[0].number, cause)
+            return Table(Line(0, delimiter.join(names)), delimiter)
     if header and not may_be_prose:
         cause = f"`header` names {len(header)} columns, and most rows have another number"
         raise InputError(file, lines[0].number, cause)
+    return None
+
+
+def _one_column(file: str, lines: Sequence[Line], is_header: IsHeader) -> Table | None:
+    advice = "If it is a sentence, set --input-format text"
     for line in lines[: _TITLE_LINES + 1]:
         if re.fullmatch(r'"?\w+"?\s*', line.text) and is_header(header_names(line.text, "\t")):
-            advice = "If it is a sentence, set --input-format text"
-            if line is not lines[0]:
+            if line is lines[0]:
+                logger.warning("%s: line %d names the one column. %s", file, line.number, advice)
+                return Table(line, "\t")
+            if not any(starts_tree(other.text) for other in lines):
                 cause = f"if this names the one column, remove the lines above it. {advice}"
                 raise InputError(file, line.number, cause)
-            logger.warning("%s: line %d names the one column. %s", file, line.number, advice)
-            return Table(line, "\t")
     return None
 
 
-def _as_header(line: Line, is_header: IsHeader, may_be_prose: bool) -> Table | None:
-    for delimiter in DELIMITERS:
-        names = header_names(line.text, delimiter)
-        if len(names) > 1 and is_header(names):
-            spaced = count_cells(line.text, delimiter) < len(names)
-            wordy = any(len(cell.split()) > 2 for cell in split_cells(line.text, delimiter))
-            if not (may_be_prose and spaced and (wordy or re.search(r"[.!?]\s*$", line.text))):
-                return Table(line, delimiter)
-    return None
+def _have_width(lines: Sequence[Line], delimiter: str, width: int) -> bool:
+    return 2 * sum(len(split_cells(line.text, delimiter)) == width for line in lines) > len(lines)
 
 
 def _account_for_titles(

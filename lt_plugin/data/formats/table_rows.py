@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from operator import eq
 
 from more_itertools import duplicates_everseen, peekable
 
@@ -47,7 +48,7 @@ def table_rows(
     quoted = settings.quoted
     if quoted is None and (delimiter != "\t" or header.text.lstrip().startswith('"')):
         quoted = True
-    lines, headers = peekable(lines), 0
+    lines, repeats = peekable(lines), 0
     while lines:
         if quoted is None and '"' in lines.peek().text:
             quoted = _tabs_are_quoted([line.text for line in lines[:_LOOKAHEAD]], len(names))
@@ -67,19 +68,15 @@ def table_rows(
         except csv.Error as error:
             yield Row(file, line.number, {}, str(error))
             continue
-        fields = dict(zip(names, cells, strict=False))
+        if line.number == header.number or not any(cells):
+            continue
         # Below a lone column's header, the same word is a sentence.
-        may_be_header = line.number == header.number or len(names) > 1
-        if may_be_header and all(map(_is_name, cells, names)) and len(cells) >= len(names):
-            headers += 1
-        elif any(cells):
-            yield Row(file, line.number, fields)
-    if headers > 1:
-        logger.info("%s repeats its header %d times", file, headers - 1)
-
-
-def _is_name(cell: str, name: str) -> bool:
-    return len(cell) < len(name) + 20 and column_key(cell) == name
+        if 1 < len(names) <= len(cells) and all(map(eq, map(column_key, cells), names)):
+            repeats += 1
+        else:
+            yield Row(file, line.number, dict(zip(names, cells, strict=False)))
+    if repeats:
+        logger.info("%s: copies of the header left out: %d", file, repeats)
 
 
 def _quoted_record(

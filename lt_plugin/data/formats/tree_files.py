@@ -9,7 +9,7 @@ from more_itertools import peekable
 from lt_plugin.data.formats.columns import PAIR, Columns, says_unlabelled
 from lt_plugin.data.formats.lines import Line
 from lt_plugin.data.formats.output import json_line
-from lt_plugin.data.formats.row import TEXT, TREE, FileFormat, PlainText, Row
+from lt_plugin.data.formats.row import TEXT, TREE, FileFormat, PlainText, Row, column_key
 from lt_plugin.data.formats.rows import read_rows
 from lt_plugin.data.formats.treebank_rows import treebank_rows
 from lt_plugin.data.sources.corpora import Source
@@ -20,16 +20,14 @@ FORMAT_VERSION = 1
 
 _COLUMNS = Columns()
 # Where a row has a sentence's tree, best first: a prediction, a binary parse, a labelled one.
-_TREE_KEYS = {
-    None: ("tree", "sentencetree", "sentencebinaryparse", "binaryparse", "parse", "source"),
-    **{
-        part: (
-            f"{part}tree",
-            *(n + kind for kind in ("binaryparse", "parse") for n in (part, other)),
-        )
-        for part, other in [("premise", "sentence1"), ("hypothesis", "sentence2")]
-    },
+_TREE_NAMES = {
+    None: "tree sentence_tree sentence_binary_parse binary_parse sentence_parse parse",
+    "premise": "premise_tree sentence1_binary_parse premise_binary_parse "
+    "sentence1_parse premise_parse",
+    "hypothesis": "hypothesis_tree sentence2_binary_parse hypothesis_binary_parse "
+    "sentence2_parse hypothesis_parse",
 }
+_TREE_KEYS = {part: list(map(column_key, names.split())) for part, names in _TREE_NAMES.items()}
 
 
 class TreeRecord(NamedTuple):
@@ -62,7 +60,7 @@ class TreeRecord(NamedTuple):
 def read_trees(source: Source, settings: FileFormat | None = None) -> Iterator[TreeRecord]:
     """The trees of a tree file, prediction file or parsed corpus. A bad one raises `InputError`."""
     settings = settings or FileFormat()
-    rows: Any = peekable(read_rows(source, _has_trees, settings, True, ("answer", "tree")))
+    rows: Any = peekable(read_rows(source, _is_header, settings, True, ("answer", "tree")))
     if rows and isinstance(first := rows.peek().checked(), PlainText) and TREE not in first:
         # What could be prose, such as `(a b)`, is a tree here.
         lines = (Line(row.line, row.fields[TEXT] + "\n", row.problem) for row in rows)
@@ -70,15 +68,17 @@ def read_trees(source: Source, settings: FileFormat | None = None) -> Iterator[T
     for row in rows:
         if row.checked().get("error"):
             raise row.error(f"the row has no tree, because of this error: {row.fields['error']}")
-        is_pair = _COLUMNS.is_header(row.fields) or any(
-            k in row.fields for k in _TREE_KEYS["premise"]
-        )
+        is_pair = _COLUMNS.is_header(row.fields) or _has_tree(row.fields, "premise")
         for part in PAIR if is_pair and TREE not in row.fields else [None]:
             yield _record(row, settings, part)
 
 
-def _has_trees(keys: Container[str]) -> bool:
-    return _COLUMNS.is_header(keys) or any(k in keys for ks in _TREE_KEYS.values() for k in ks)
+def _is_header(keys: Container[str]) -> bool:
+    return _COLUMNS.is_header(keys) or any(_has_tree(keys, part) for part in _TREE_KEYS)
+
+
+def _has_tree(keys: Container[str], part: str | None) -> bool:
+    return any(key in keys for key in _TREE_KEYS[part])
 
 
 def _record(row: Row, settings: FileFormat, part: str | None = None) -> TreeRecord:
@@ -86,7 +86,7 @@ def _record(row: Row, settings: FileFormat, part: str | None = None) -> TreeReco
     fields = row.checked()
     if isinstance(fields, PlainText):
         return TreeRecord(row, row.line, fields[TREE])
-    version = str(fields.get("version") or FORMAT_VERSION).removesuffix(".0")
+    version = str((not part and fields.get("version")) or FORMAT_VERSION).removesuffix(".0")
     if not version.isdecimal():
         raise row.error(f"the version, {version}, is not a whole number")
     if int(version) > FORMAT_VERSION:
@@ -99,18 +99,18 @@ def _record(row: Row, settings: FileFormat, part: str | None = None) -> TreeReco
 
 def _tree(row: Row, part: str | None, settings: FileFormat) -> Tree:
     """The best of the sentence's trees, with the labels of its labelled parse if it has one."""
-    values = [row.fields[key] for key in _TREE_KEYS[part] if row.fields.get(key)]
-    if not values:
+    keys = [key for key in _TREE_KEYS[part] if row.fields.get(key)]
+    if not keys:
         raise row.error(f"the row has no parse of the {part}" if part else "the row has no `tree`")
     tokens = row.fields.get(f"{part}tokens" if part else "tokens", row.fields.get("sentencetokens"))
     try:
-        tree = _read(values[0], settings)
+        tree = _read(row.fields[keys[0]], settings)
         tree = tree.with_tokens(list(map(str, tokens))) if isinstance(tokens, list) else tree
     except ValueError as error:
         raise row.error(f"bad parse of the {part}: {error}" if part else str(error)) from error
-    if len(values) > 1 and not row.fields.get(_TREE_KEYS[part][0]):
+    if len(keys) > 1 and keys[0].endswith("binaryparse"):
         with suppress(ValueError):  # The scores say how many gold trees have labels.
-            labelled = _read(values[-1], settings)
+            labelled = _read(row.fields[keys[-1]], settings)
             if len(labelled) == len(tree):
                 return Tree(tree.tokens, tree.spans, labelled.annotation)
     return tree

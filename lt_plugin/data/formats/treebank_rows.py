@@ -3,16 +3,17 @@
 import logging
 import re
 from collections.abc import Iterator
+from operator import add
 
 from lt_plugin.data.errors import InputError
 from lt_plugin.data.formats.lines import SAMPLE, Line, look_ahead
 from lt_plugin.data.formats.row import TEXT, TOKENS, TREE, FileFormat, PlainText, Row
 from lt_plugin.trees import Tree
-from lt_plugin.trees.brackets import bracket_style, is_open
+from lt_plugin.trees.brackets import bracket_style, open_brackets
 
 logger = logging.getLogger(__name__)
 
-_TREE_START = re.compile(r"\s*\((\s*[^\s()]*\s*(\(|$)| .* \)\s*$)")
+_TREE_START = re.compile(r"\s*\((\s*([^\s()]+\s*)?(\(|$)| .* \)\s*$)")
 # One-word sentences, as `to_ptb` and the sentiment treebank write them.
 _TAGGED_WORD = re.compile(r"\s*\((T|[A-Z]*-?\d+) [^ ()]+\)\s*$")
 _MARKUP = re.compile(r"\s*(</?[A-Za-z][^>]*>\s*$|\*x\*|[#;%])")
@@ -70,14 +71,19 @@ def _agreed_style(file: str, sample: list[Line]) -> str:
 
 def _whole_trees(lines: Iterator[Line], max_bytes: int) -> Iterator[Line]:
     """An open tree goes on until a line starts another, with a bracket that is not indented."""
-    tree = None
+    texts: list[str] = []
+    number = size = 0
+    depths = [0, 0]
     for line in (line for line in lines if not line.is_blank):
-        if tree and (not line.text.startswith("(") or tree.text.strip() == "("):
-            tree = Line(tree.number, tree.text + line.text, line.error)
-        else:
-            yield from [tree] if tree else []
-            tree = line
-        if tree.error or len(tree.text) > max_bytes or not is_open(tree.text):
-            yield tree
-            tree = None
-    yield from [tree] if tree else []
+        if texts and line.text.startswith("(") and (len(texts) > 1 or texts[0].strip() != "("):
+            yield Line(number, "".join(texts))
+            texts = []
+        if not texts:
+            number, size, depths = line.number, 0, [0, 0]
+        texts.append(line.text)
+        size, depths = size + len(line.text), list(map(add, depths, open_brackets(line.text)))
+        if line.error or size > max_bytes or max(depths) <= 0 or _MARKUP.match(texts[0]):
+            yield Line(number, "".join(texts), line.error)
+            texts = []
+    if texts:
+        yield Line(number, "".join(texts))

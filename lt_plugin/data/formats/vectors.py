@@ -49,14 +49,16 @@ def read_vectors(source: Source, wanted: Container[str], size: int) -> dict[str,
 
 def _entries(source: Source) -> Iterator[tuple[int, str, str]]:
     """word2vec cuts long words short in mid-character. Nothing can look those up."""
-    count, broken = 0, []
+    count, size, broken = 0, 0, []
     for line in whole_lines(read_pieces(source, among=UNICODE), MAX_LINE_BYTES):
-        text = line.text.replace("\t", " ").strip(" \n")
+        text = line.text.replace("\t", " ").rstrip(" \n")
         if line.is_blank or (not count and re.fullmatch(r"\d+ +\d+", text)):  # word2vec's header.
             continue
         word, _, numbers = text.partition(" ")
-        if rest := _REST_OF_WORD.match(numbers):
-            word, numbers = f"{word} {rest[0].rstrip()}", numbers[rest.end() :]
+        rest = _REST_OF_WORD.match(numbers)
+        if rest and size in (0, len(numbers[rest.end() :].split())):
+            word, numbers = f"{word} {rest[0]}".strip(" "), numbers[rest.end() :]
+        size = size or len(numbers.split())
         if UNDECODED in word and numbers.isascii():
             broken.append(line.number)
         elif line.error:
