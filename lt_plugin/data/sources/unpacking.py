@@ -40,10 +40,11 @@ def random_access(stream: Any) -> Any:
 
 
 def _unpacked(source: Source, stack: ExitStack) -> io.BufferedReader:
+    stream: Any
     if source.path == "-":
         stream = io.BufferedReader(_Borrowed(sys.stdin.buffer), BUFFER)
     else:
-        stream = stack.enter_context(open(source.path, "rb", BUFFER))  # type: ignore # noqa: SIM115
+        stream = stack.enter_context(open(source.path, "rb", BUFFER))  # noqa: SIM115
     if stream.peek(4).startswith(b"PK\x03\x04"):
         archive = stack.enter_context(zipfile.ZipFile(random_access(stream)))
         if "[Content_Types].xml" in archive.namelist() or "content.xml" in archive.namelist():
