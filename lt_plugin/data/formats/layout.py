@@ -22,7 +22,7 @@ IsHeader = Callable[[Sequence[str]], bool]
 _TITLE_LINES = 20
 _JSON = re.compile(r"""\ufeff?\s*(\{\s*(\}\s*$|("[^"]*"|'[^']*')\s*:)|"\w+": ["\[{\d])""")
 _NO_HEADER = (
-    "no header names the columns. Name the columns of a table without a header in `header`, "
+    "no header that names the columns. Name those of a table without a header in `header`, "
     "and say what unusual names mean in `columns`"
 )
 
@@ -67,7 +67,7 @@ def choose_layout(
     if not may_be_prose:
         if objects:
             return "json"
-        found = "found no JSON, and " * (not given)
+        found = "found no JSON and " * (not given)
         raise InputError(file, lines[0].number, lines[0].error or found + _NO_HEADER)
     trees = [line for line in lines if starts_tree(line.text)]
     if trees and (2 * len(trees) > len(lines) or all(fits_treebank(t.text) for t in lines)):
@@ -76,7 +76,7 @@ def choose_layout(
         cause = f"this line is {'JSON' if objects else 'a tree'}, but most lines near it are not"
         raise InputError(file, odd[0].number, f"{cause}; set --input-format")
     if any(_is_delimited(lines, delimiter) for delimiter in DELIMITERS):
-        cause = f"this looks like a table, but {_NO_HEADER}. For prose, set --input-format text"
+        cause = f"this looks like a table, with {_NO_HEADER}. For prose, set --input-format text"
         raise InputError(file, lines[0].number, cause)
     return "text"
 
