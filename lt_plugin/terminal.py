@@ -25,7 +25,12 @@ from lt_plugin.study.scores import format_metric
 logger = logging.getLogger(__name__)
 
 # AllenNLP gives these as warnings, though nothing is wrong.
-_ROUTINE = ("completed its entire epoch", "patience was set to None")
+_ROUTINE = (
+    "completed its entire epoch",
+    "patience was set to None",
+    "Parameter local_rank for class",
+    "vocabulary serialization directory",
+)
 
 
 @contextmanager

@@ -21,9 +21,11 @@ def figures(corpus: dict[str, Any]) -> dict[str, str | None]:
         curves = f"Learning curves: {metric}" if len(metrics) > 1 else "Learning curves"
         found[curves] = _url(_curves(scored, label)) if scored else None
         found[f"{metric.capitalize()} over seeds"] = _url(_seeds(scored, label)) if scored else None
-    agreement = corpus["agreement"]
-    heat_map = _url(_heat_map(agreement["runs"], agreement["f1"])) if agreement else None
-    return found | {"F1 between runs": heat_map}
+    if agreement := corpus["agreement"]:
+        found["F1 between runs"] = _url(_heat_map(agreement["runs"], agreement["f1"]))
+    elif len(models) < len(corpus["models"]):  # One of the unfinished models may build trees.
+        found["F1 between runs"] = None
+    return found
 
 
 def _axes(**labels: str) -> Any:

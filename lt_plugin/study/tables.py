@@ -46,6 +46,11 @@ def _marked(name: str, group: dict[str, Any]) -> str:
     return f"{name} †" if group["differences"] else name
 
 
+def _has_no_trees(group: dict[str, Any]) -> bool:
+    """True for a model that has finished without them, such as an LSTM."""
+    return bool(group["seeds"]) and not group["trees"]
+
+
 def _settings_table(results: dict[str, Any]) -> Table:
     rows = [
         [
@@ -149,7 +154,10 @@ def _f1_table(results: dict[str, Any]) -> Table:
         "the corpus's own parse, which is Stanford's in SNLI and MultiNLI. Self needs two seeds."
     )
     for corpus, of_corpus in results["corpora"].items():
-        lines = [(_marked(n, g), g["model"], g["trees"]) for n, g in of_corpus["models"].items()]
+        parsers = {n: g for n, g in of_corpus["models"].items() if not _has_no_trees(g)}
+        if not parsers:
+            continue
+        lines = [(_marked(n, g), g["model"], g["trees"]) for n, g in parsers.items()]
         lines.append(("random", "random", of_corpus["random"]))
         for name, summary in (of_corpus["baselines"] or {}).items():
             lines.append((BASELINE_NAMES[name].lower(), name, summary))
@@ -159,7 +167,7 @@ def _f1_table(results: dict[str, Any]) -> Table:
             rows.append([corpus, name, *_tree_cells(summary, 1), sentences])
             if (corpus, model) in published.F1 and name == last[model]:
                 figures = (figure or MISSING for figure in published.F1[corpus, model])
-                rows.append([corpus, f"{model}, published", *figures, MISSING, MISSING])
+                rows.append([corpus, f"{model}, published", *figures, MISSING, ""])
     return Table(
         "Table 2: unlabelled F1", note, ["Corpus", "Model", *_TREE_HEADER, "Sentences"], rows
     )
@@ -170,8 +178,8 @@ def _inter_table(results: dict[str, Any]) -> Table:
     for corpus, of_corpus in results["corpora"].items():
         for pair in of_corpus["inter_model"]:
             groups = {name: of_corpus["models"][name] for name in pair["models"]}
-            if any(group["seeds"] and not group["trees"] for group in groups.values()):
-                continue  # That model builds no trees.
+            if any(map(_has_no_trees, groups.values())):
+                continue
             key = (corpus, *sorted(group["model"] for group in groups.values()))
             names = " and ".join(_marked(name, group) for name, group in groups.items())
             paper = published.INTER_MODEL_F1.get(key, MISSING)
