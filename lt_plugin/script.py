@@ -148,7 +148,7 @@ def _message(error: Exception) -> str | None:
 
 if __name__ == "__main__":
     main()
-elif multiprocessing.current_process().name != "MainProcess" and os.environ.pop(_QUIET, None):
+elif multiprocessing.current_process().name != "MainProcess" and os.environ.pop(_QUIET, ""):
     # A spawned process imports this module again, and never calls `main`.
     from lt_plugin.terminal import quiet
 

@@ -94,3 +94,18 @@ def test_regression_and_a_whole_config(tmp_path, toy_data, workers_in_this_proce
     group = found["own_dev"]["models"]["mine"]
     errors = dict(zip(group["seeds"], group["dev_score"]["values"], strict=True))
     assert group["best_seed"] == min(errors, key=errors.get) != max(errors, key=errors.get)
+
+
+def test_fine_tuning_depends_on_its_parent(trained, tmp_path, toy_data, workers_in_this_process):
+    parent = shutil.copy(trained("left_tree_snli") / "model.tar.gz", tmp_path)
+    changes = {"archive": parent, "trainer.num_epochs": 1}
+    changes |= {"train_data_path": "multinli/train", "validation_data_path": "snli/dev"}
+    model = configs.config_folder() / "fine_tune.jsonnet"
+    options = ["--models", model, "--seeds", 1, "-o", json.dumps(changes)]
+    found, _ = reproduce(tmp_path, toy_data, *options)
+    trees = found["snli_dev"]["models"]["fine_tune"]["trees"]
+    assert trees["left"]["mean"] == 100 > trees["gold"]["mean"]
+
+    shutil.copy(trained("lstm_snli") / "model.tar.gz", parent)
+    listed = lt_plugin("reproduce", "-s", tmp_path / "study", *options, "--dry-run", data=toy_data)
+    assert listed.out == "fine_tune_snli_dev/seed_1\tchanged\n"
