@@ -2,6 +2,8 @@
 
 import argparse
 import sys
+from contextlib import suppress
+from itertools import count
 
 from allennlp.commands import Subcommand
 from allennlp.common import JsonDict
@@ -74,7 +76,8 @@ def _kept_columns(
     names = [name.strip() for text in args.keep_columns or () for name in text.split(",")]
     first = None
     if args.keep_columns == []:
-        first = next((row for row, _ in results[: args.batch_size] if not row.problem), None)
+        with suppress(IndexError):  # No row can be read.
+            first = next(results[k][0] for k in count() if not results[k][0].problem)
     if args.format == "csv":
         return KeptColumns(names, first, ["pairID", "gold_label"])
     answers = ["score"] if isinstance(model, LatentTreeRegressor) else ["label", "probs"]

@@ -63,7 +63,7 @@ class _Inherited:
 
 
 @Model.register("inherited")
-class InheritedModel(_Inherited, Model):
+class InheritedModel(_Inherited, Model):  # type: ignore[misc]
     """The model of a fine-tuning run's parent."""
 
     section, base = "model", Model
@@ -71,7 +71,7 @@ class InheritedModel(_Inherited, Model):
 
 
 @DatasetReader.register("inherited")
-class InheritedReader(_Inherited, DatasetReader):
+class InheritedReader(_Inherited, DatasetReader):  # type: ignore[misc]
     """A `sentences` reader with the tokenizer and indexers of a fine-tuning run's parent."""
 
     section, base = "dataset_reader", DatasetReader

@@ -124,8 +124,9 @@ class LoadedModel:
 
     @cached_property
     def _names(self) -> tuple[str, ...]:
-        ours = isinstance(self.model, LatentTreeModel)
-        return self.model.sentence_names if ours else text_fields(self.model)
+        if isinstance(self.model, LatentTreeModel):
+            return self.model.sentence_names
+        return text_fields(self.model)
 
     def _run(self, items: list[Any], tokenized: bool, nodes: bool = False) -> list[Parsed]:
         rows = [(self._sentence(item, k, tokenized),) for k, item in enumerate(items)]
@@ -167,8 +168,9 @@ class LoadedModel:
         if isinstance(item, Tree):
             sentence = Sentence.from_tree(item)
         else:
+            fields: Any
             if isinstance(item, str):
-                fields = {TEXT: item} | ({TOKENS: item.split()} if tokenized else {})
+                fields = {TEXT: item, TOKENS: item.split()} if tokenized else {TEXT: item}
             elif isinstance(item, Sequence) and all(isinstance(w, str) and w.strip() for w in item):
                 fields = {TEXT: " ".join(item), TOKENS: item}
             else:

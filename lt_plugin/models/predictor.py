@@ -123,7 +123,8 @@ class LatentTreePredictor(Predictor):
         """The instance with its predicted label, whose loss AllenNLP's interpreters explain."""
         label: Field
         if "score" in outputs:  # The error at the score itself has no gradient.
-            label = ScoreField(outputs["score"] - self._model.scale.deviation.item())
+            scale: Any = self._model.scale
+            label = ScoreField(outputs["score"] - scale.deviation.item())
         else:
             label = LabelField(self._model.labels.index(outputs["label"]), skip_indexing=True)
         return [Instance({**instance.duplicate().fields, "label": label})]

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from allennlp.common.checks import ConfigurationError
-from allennlp.data import Instance, TextFieldTensors
-from allennlp.data.fields import TextField
+from allennlp.data import TextFieldTensors
 from allennlp.models import Archive
 from allennlp.nn import util
 
-from lt_plugin.data.batching.collator import WholeBatchCollator
 from lt_plugin.data.batching.cost import batches_for, map_batches
+from lt_plugin.data.batching.text_tensors import TextTensors
 from lt_plugin.data.readers.example import Sentence
 from lt_plugin.models.archives import token_indexers
 from lt_plugin.models.encoding import costliest_encoder
@@ -86,7 +85,7 @@ class SentenceParser:
 
     def __init__(self, archive: Archive) -> None:
         self._model: Any = archive.model.eval()
-        self._indexers = token_indexers(archive)
+        self._text_tensors = TextTensors(token_indexers(archive), self._model.vocab)
         self._unknown_words = UnknownWords()
         self._host = None if hasattr(self._model, "parse_text") else HostedEncoder(self._model)
         self.encoder = costliest_encoder(self._model)
@@ -135,9 +134,6 @@ class SentenceParser:
         ]
 
     def _tensors(self, sentences: Sequence[Sentence], device: int) -> TextFieldTensors:
-        instances = [Instance({"text": TextField(s.tokens, self._indexers)}) for s in sentences]
-        for instance in instances:
-            instance.index_fields(self._model.vocab)
-        text: Any = WholeBatchCollator()(instances)["text"]
+        text = self._text_tensors(sentences)
         self._unknown_words.count(text)
         return util.move_to_device(text, device)

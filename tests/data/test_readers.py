@@ -17,6 +17,7 @@ from lt_plugin.data import (
     NliTokenizer,
     WholeBatchCollator,
 )
+from lt_plugin.data.batching.text_tensors import TextTensors
 from lt_plugin.data.sources.corpora import locate
 from lt_plugin.data.synthetic import generate, listops_language
 from lt_plugin.trees import Tree
@@ -85,6 +86,9 @@ def test_the_collator_gives_the_stock_tensors():
         ours, stock = WholeBatchCollator()(instances), allennlp_collate(instances)
         assert ours.pop("metadata") == stock.pop("metadata")
         torch.testing.assert_close(ours, stock)
+        premises = [instance["metadata"].metadata.sentences[0] for instance in instances]
+        direct = TextTensors(reader._token_indexers, vocabulary)(premises)
+        torch.testing.assert_close(direct, stock["premise"])
 
 
 def test_the_toy_corpus(tmp_path):

@@ -1,5 +1,8 @@
 """The `sentences` reader, and labels as files spell them."""
 
+import json
+
+import pyarrow.parquet
 import pytest
 from allennlp.data import Vocabulary
 
@@ -127,3 +130,11 @@ def test_nli_labels(read, caplog):
 def test_other_languages():
     assert [token.text for token in NliTokenizer("fr").tokenize("L'eau.")] == ["L'", "eau", "."]
     assert len(NliTokenizer("zh").tokenize("小猫" * 150)) == 300
+
+
+def test_parquet_gives_the_names_of_its_labels(tmp_path):
+    features = {"label": {"names": ["bad", "good"], "_type": "ClassLabel"}}
+    table = pyarrow.table({"sentence": ["a", "b", "c"], "label": [1, -1, 0]})
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    pyarrow.parquet.write_table(table.replace_schema_metadata(metadata), tmp_path / "file")
+    assert labels(SentencesReader().read(tmp_path / "file")) == ["good", "bad"]

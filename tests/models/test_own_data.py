@@ -24,9 +24,9 @@ def write_csv(path, header, rows):
     return path
 
 
-def run(name, path, data, **overrides):
+def run(name, path, data, recover=False, **overrides):
     paths = {"train_data_path": str(path), "validation_data_path": str(path)}
-    train(name, path.with_suffix(".run"), data, paths | UNTIL_LEARNT | overrides)
+    train(name, path.with_suffix(".run"), data, paths | UNTIL_LEARNT | overrides, recover=recover)
     return path.with_suffix(".run")
 
 
@@ -86,7 +86,8 @@ def test_fine_tuning_starts_as_the_parent(archive, tmp_path, toy_data):
     rows = [("the hen feeds", "quokkas", label) for label in "enc"]
     path = write_csv(tmp_path / "a.csv", ["premise", "hypothesis", "label"], rows)
     still = {"trainer.optimizer.lr": 0, "trainer.num_epochs": 1}
-    child = load(run("fine_tune", path, toy_data, archive=str(archive), **still))
+    run("fine_tune", path, toy_data, archive=str(archive), **still)
+    child = load(run("fine_tune", path, toy_data, recover=True, archive=str(archive), **still))
     new, old = (m.predict("the old fox", "zebras quokkas") for m in (child, load(archive)))
     assert new["probs"] == pytest.approx({name[0]: p for name, p in old["probs"].items()})
 

@@ -31,19 +31,20 @@ def _collate(fields: list[Any]) -> Any:
         return [field.metadata for field in fields]
     if isinstance(first, LabelField):
         return torch.tensor([field._label_id for field in fields])
-    if isinstance(first, TextField) and all(map(_is_plain, first.token_indexers.values())):
+    if isinstance(first, TextField) and all(map(is_plain, first.token_indexers.values())):
         return {
-            name: {"tokens": _padded([field._indexed_tokens[name]["tokens"] for field in fields])}
+            name: {"tokens": padded([field._indexed_tokens[name]["tokens"] for field in fields])}
             for name in first.token_indexers
         }
     return Batch(Instance({"field": field}) for field in fields).as_tensor_dict()["field"]
 
 
-def _is_plain(indexer: Any) -> bool:
+def is_plain(indexer: Any) -> bool:
+    """Whether the indexer gives single ids, padded to the longest row and no further."""
     return type(indexer) is SingleIdTokenIndexer and not indexer._token_min_padding_length
 
 
-def _padded(rows: list[list[int]]) -> torch.Tensor:
+def padded(rows: list[list[int]]) -> torch.Tensor:
     padded = np.zeros((len(rows), max(map(len, rows))), np.int64)
     for place, row in zip(padded, rows, strict=True):
         place[: len(row)] = row

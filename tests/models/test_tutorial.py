@@ -1,0 +1,54 @@
+"""The commands and programs of docs/tutorial.md and docs/python.md, as they are written."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests.models.test_own_data import reviews
+from tests.runs import lt_plugin, read_jsonl
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def follow(page, data):
+    """The programs' variables, and what the commands print."""
+    variables, printed = {}, ""
+    blocks = re.findall(r"```(sh|python)\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+    for language, code in blocks:
+        if language == "python":
+            exec(code, variables)
+            continue
+        code = code.replace("$(lt-plugin configs)", lt_plugin("configs").out.strip())
+        for line in code.replace("\\\n", "").splitlines():
+            parts = re.fullmatch(r'(?:echo "(.*)" \| )?lt-plugin (.*?)(?: > (\S+))?', line)
+            stdin, arguments, file = parts.groups("")
+            done = lt_plugin(*shlex.split(arguments), data=data, stdin=stdin.encode())
+            assert done.status == 0, line
+            if file:
+                Path(file).write_text(done.out)
+            else:
+                printed += done.out
+    return variables, printed
+
+
+def test_the_tutorial(tmp_path, toy_data, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    reviews(tmp_path / "reviews.csv")
+    variables, printed = follow("tutorial.md", toy_data)
+    rows, scores = read_jsonl(Path("predictions.jsonl").read_text()), Path("scores.json")
+    right = [row["label"] == row["input_label"] for row in rows]
+    assert len(right) == 2 and json.loads(scores.read_text())["accuracy"] == sum(right) / 2
+    assert "The  plot  goes  nowhere  ." in printed and "left" in printed.lower()
+    assert variables["vectors"].shape == (2, 100)
+
+
+@pytest.mark.filterwarnings("ignore:Using a non-full backward hook")
+def test_the_python_page(tmp_path, archive, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "out").symlink_to(archive.parent)
+    variables, _ = follow("python.md", None)
+    assert "(0, 4) A man sleeps .\n" in capsys.readouterr().out
+    assert variables["second"]["premise_tokens"] == ["Dogs", "bark", "."]
