@@ -7,7 +7,7 @@ from itertools import product
 import torch
 
 from benchmarks.measure import print_header, print_row, seconds
-from benchmarks.steps import OTHERS, Case, has_kernels, load_kernels, make_step, run
+from benchmarks.steps import EASY_FIRST, OTHERS, Case, has_kernels, load_kernels, make_step, run
 
 CASES = [
     Case("cky", 64, 14),
@@ -16,11 +16,12 @@ CASES = [
     Case("bssr", 64, 14, 50),
 ]
 FUSED_CASES = [*CASES, Case("soft_cky", 64, 14)]
-GPU_CASES = [Case("cky", 256, 20), Case("bssr", 256, 20, 5), Case("bssr", 256, 20, 50)]
+GPU_CASES = [Case("cky", 128, 20), Case("bssr", 128, 20, 5), Case("bssr", 128, 20, 50)]
 
 
 def against_the_yardstick(cases: list[Case], device: str) -> None:
-    paths = ["portable", *(["fused", "products"] if has_kernels(device) else []), "lstm"]
+    kernels = ["fused", "products"] if device == "cpu" else ["triton"]
+    paths = ["portable", *kernels * has_kernels(device), "lstm"]
     print("Forward and backward on one thread: ms, speed-up over the yardstick, peak MB")
     print_header("Encoder", "Batch × length", "yardstick", *paths)
     for case in (case._replace(device=device) for case in cases):
@@ -63,6 +64,20 @@ def two_threads() -> None:
         print_row(case, f"{case.batch} × {case.length}", *ratios)
 
 
+def easy_first(device: str) -> None:
+    paths = ["portable", *["fused"] * (device == "cpu" and has_kernels(device))]
+    print("\nThe easy-first encoders: training, its peak memory, and inference")
+    print_header("Encoder", "Batch × length", *paths, "products")
+    for name, size in product(EASY_FIRST, [(64, 14), (32, 80)]):
+        case, cells = Case(name, *size, device=device), []
+        for path in paths:
+            (time, memory), (inference, _) = run(case, path), run(case, path, 0.3, train=False)
+            cells.append(f"{time:.0f} ms, {memory:.0f} MB, {inference:.0f} ms")
+        bare = name == "beam_tree" and "fused" in paths
+        cells.append(f"{run(case, 'products')[0]:.0f} ms" if bare else "")
+        print_row(case, f"{case.batch} × {case.length}", *cells)
+
+
 def other_encoders(device: str) -> None:
     print("\nThe encoders without a yardstick, 64 × 14")
     print_header("Encoder", "Training", "Peak memory", "Inference")
@@ -79,8 +94,15 @@ if __name__ == "__main__":
     if device == "cpu":
         load_kernels()
     against_the_yardstick(CASES if device == "cpu" else CASES + GPU_CASES, device)
-    if has_kernels(device):
+    on_cpu_kernels = device == "cpu" and has_kernels(device)
+    if on_cpu_kernels:
         fused_in_use()
+    easy_first(device)
     other_encoders(device)
-    if has_kernels(device):
+    if on_cpu_kernels:
         two_threads()
+    if has_kernels("cuda"):
+        from benchmarks.gpu_kernels import print_launches
+
+        print()
+        print_launches()

@@ -14,16 +14,12 @@ from lt_plugin import nn, trees
 D = 100
 _BLOCK = 512
 Step = Callable[[], object]
-OTHERS = {
-    "tree_lstm": nn.TreeLstm,
-    "st_gumbel": nn.StGumbel,
-    "spinn": nn.Spinn,
-    "rl_spinn": nn.RlSpinn,
-}
+EASY_FIRST = {"st_gumbel": nn.StGumbel, "beam_tree": nn.BeamTree}
+OTHERS = {"tree_lstm": nn.TreeLstm, "spinn": nn.Spinn, "rl_spinn": nn.RlSpinn, "rae": nn.Rae}
 
 
 class Case(NamedTuple):
-    """`encoder` is cky, soft_cky, bssr or one of `OTHERS`."""
+    """`encoder` is cky, soft_cky, bssr, or one of `EASY_FIRST` or `OTHERS`."""
 
     encoder: str
     batch: int
@@ -36,19 +32,23 @@ class Case(NamedTuple):
 
 
 def has_kernels(device: str) -> bool:
-    return device == "cpu" and find_spec("numba") is not None
+    return find_spec("numba" if device == "cpu" else "triton") is not None
 
 
 def load_kernels() -> None:
     """Once, before any process is forked, so that none pays for it in time or memory."""
     torch.set_num_threads(1)
     for path in ("fused", "portable") if has_kernels("cpu") else ("portable",):
-        for case in (Case("cky", 1, 3), Case("bssr", 1, 3, 2)):
+        for case in (
+            Case("cky", 1, 3),
+            Case("bssr", 1, 3, 2),
+            *(Case(n, 1, 3) for n in EASY_FIRST),
+        ):
             make_step(case, path)()
 
 
 def make_step(case: Case, path: str, lengths: list[int] | None = None, train: bool = True) -> Step:
-    """`path` is fused, portable, yardstick, lstm or products."""
+    """`path` is fused, triton, portable, yardstick, lstm or products."""
     torch.manual_seed(0)
     weights = {
         k: w.detach().to(case.device).requires_grad_()
@@ -95,6 +95,8 @@ def _run(case: Case, path: str, budget: float, options: dict) -> tuple[float, fl
 def _encoder(case: Case, backend: str) -> nn.TreeEncoder:
     if case.encoder == "bssr":
         return nn.Bssr(D, D, case.beam, backend=backend)
+    if case.encoder in EASY_FIRST:
+        return EASY_FIRST[case.encoder](D, D, backend=backend)
     if case.encoder in OTHERS:
         return OTHERS[case.encoder](D, D)
     selection = "soft" if case.encoder == "soft_cky" else "straight_through"
@@ -104,13 +106,16 @@ def _encoder(case: Case, backend: str) -> nn.TreeEncoder:
 def _products(case: Case) -> Step:
     """`torch.mm` on as many rows as the fused path multiplies, in blocks that stay in the cache."""
     words_count, n = case.batch * case.length, case.length
-    if case.encoder == "bssr":
-        work = _bssr_rows(case)
+    # Each product's inputs and outputs, then its rows in the forward and the backward pass.
+    if case.encoder == "beam_tree":
+        work = [(D, D, words_count, words_count), *_beam_tree_rows(case)]
     else:
-        work = [(5 * D, *[case.batch * n * (n - 1)] * 2)]
+        of_spans = [(D, 5 * D, *[case.batch * n * (n - 1)] * 2)]
+        work = [(D, 3 * D, words_count, words_count)]
+        work += _bssr_rows(case) if case.encoder == "bssr" else of_spans
     products = []
-    for width, forward, backward in [(3 * D, words_count, words_count), *work]:
-        x, w, y = (torch.randn(shape) for shape in ((_BLOCK, D), (D, width), (_BLOCK, width)))
+    for depth, width, forward, backward in work:
+        x, w, y = map(torch.randn, ((_BLOCK, depth), (depth, width), (_BLOCK, width)))
         out_x, out_w, out_y = x.clone(), w.clone(), y.clone()
         products += [(x[:rows], w, out_y[:rows]) for rows in _blocks(forward)]
         for rows in _blocks(backward):
@@ -122,8 +127,29 @@ def _blocks(rows: int) -> list[int]:
     return [min(_BLOCK, rows - first) for first in range(0, rows, _BLOCK)]
 
 
-def _bssr_rows(case: Case) -> list[tuple[int, int, int]]:
-    """Each map's width and its rows in the forward and backward passes, from a real search."""
+def _beam_tree_rows(case: Case) -> list[tuple[int, int, int, int]]:
+    """From a real search."""
+    from lt_plugin.nn._kernels.cpu.parsers import beam_tree, merges
+
+    made, used, backward = 0, 0, beam_tree.backward
+
+    def counting(*args: object) -> None:
+        nonlocal made, used
+        backward(*args)
+        kernel_weights, group, _, grad, search, *_ = args
+        parents = search.nodes["state"][len(group.words) : search.made[merges.NODES]]
+        made += len(parents)
+        used += sum(grad[at : at + kernel_weights.d].any() for at in parents)
+
+    with mock.patch.object(beam_tree, "backward", counting):
+        make_step(case, "fused")()
+    words = case.batch * case.length
+    cell = [(inputs * D, 4 * D, made, used) for inputs in (2, 4)]
+    return [*cell, (64, 128, words + made, words + used)]
+
+
+def _bssr_rows(case: Case) -> list[tuple[int, int, int, int]]:
+    """From a real search."""
     from lt_plugin.nn._kernels.cpu.parsers import bssr
     from lt_plugin.nn._kernels.cpu.parsers import bssr_search as beam
 
@@ -138,4 +164,4 @@ def _bssr_rows(case: Case) -> list[tuple[int, int, int]]:
 
     with mock.patch.object(bssr, "backward", counting):
         make_step(case, "fused")()
-    return [(D if role >= beam.TOP else 5 * D, *rows[role]) for role in range(1, beam.ROLES)]
+    return [(D, D if role >= beam.TOP else 5 * D, *rows[role]) for role in range(1, beam.ROLES)]

@@ -9,6 +9,9 @@ import torch
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
+if not torch.cuda.is_available():  # Triton reads this when it is first imported.
+    os.environ.setdefault("TRITON_INTERPRET", "1")
+
 if find_spec("allennlp"):
     from tests.runs import archive, toy_data, trained  # noqa: F401
 

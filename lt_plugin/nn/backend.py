@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import os
 from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
@@ -19,6 +20,8 @@ logger = logging.getLogger(__name__)
 BACKENDS = ("auto", "portable", "fused")
 """What every operation takes for a backend, besides the names of its own kernels."""
 
+TRITON_BEAM = 64
+_TRITON_DIM = 1024
 _HAS_NUMBA = find_spec("numba") is not None
 _HAS_TRITON = find_spec("triton") is not None
 
@@ -99,6 +102,19 @@ def numba_kernel(parser: str, cell: str, scorer: str | None = None) -> Kernel:
     return Kernel("numba", _on_first_use(f"cpu.parsers.{parser}_adapter", "run"), why_not)
 
 
+def triton_kernel(parser: str, cell: str, scorer: str | None = None) -> Kernel:
+    """Our GPU kernel for `parser`. Only the backend `"triton"` takes it without a self-check."""
+
+    def why_not(call: Call) -> str | None:
+        reason = _why_not_triton(call) or _why_unknown(call, cell, scorer)
+        if reason or call.backend == "triton":
+            return reason
+        problem = _self_check_problem(parser, call.cell.hidden_dim, call.device)
+        return problem and f"failed its self-check: {problem}"
+
+    return Kernel("triton", _on_first_use(f"triton.{parser}_adapter", "run"), why_not)
+
+
 def use_fused(backend: str, words: Tensor, weight: Tensor) -> bool:
     """Whether `backend` allows a CPU kernel for these tensors. `Operation.choose` says more."""
     reason = _why_not_numba(words.device, words.dtype) or _why_not_numba(words.device, weight.dtype)
@@ -117,6 +133,19 @@ def _why_not_numba(device: torch.device, dtype: torch.dtype) -> str | None:
     return None
 
 
+def _why_not_triton(call: Call) -> str | None:
+    interpreted = call.backend == "triton" and os.environ.get("TRITON_INTERPRET") == "1"
+    if call.device.type != "cuda" and not interpreted:
+        return "needs a GPU"
+    if not _HAS_TRITON:
+        return "needs Triton"
+    if call.dtype not in (torch.float32, autocast_type(call.device)):
+        return "needs float32, or autocast"
+    if call.cell.hidden_dim > _TRITON_DIM or call.beam_size > TRITON_BEAM:
+        return f"takes a hidden_dim of up to {_TRITON_DIM}, and a beam of up to {TRITON_BEAM}"
+    return None
+
+
 def _why_unknown(call: Call, cell: str, scorer: str | None) -> str | None:
     for part, module, known in (("cell", call.cell, cell), ("scorer", call.scorer, scorer)):
         if known and (module is None or formula(module) != known):
@@ -132,3 +161,6 @@ def _on_first_use(module: str, name: str) -> Callable:
     """A function under `_kernels`. Importing Numba or Triton takes a second or more."""
     load = functools.cache(lambda: getattr(import_module(f"lt_plugin.nn._kernels.{module}"), name))
     return lambda *args: load()(*args)
+
+
+_self_check_problem = _on_first_use("triton.verdict", "problem")

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lt_plugin.nn.backend import Operation, numba_kernel
+from lt_plugin.nn.backend import TRITON_BEAM, Operation, numba_kernel, triton_kernel
 from lt_plugin.nn.cells import Cell, CellChoice
 from lt_plugin.nn.encoder import MAX_LENGTH, TreeEncoder, check_choice, check_positive
 from lt_plugin.nn.layout import Sentences, Stacks, Table
@@ -15,8 +15,6 @@ from lt_plugin.nn.parse import Beams, Parse, ScoredTree
 from lt_plugin.nn.selection import mix, precise, straight_through
 from lt_plugin.nn.traits import Traits
 from lt_plugin.nn.weights import uniform_parameter
-
-_ALWAYS_FULL = 64  # Up to this size, the kernel that a beam needs does not depend on the batch.
 
 
 class ActionScorer(torch.nn.Module):
@@ -105,7 +103,12 @@ class Bssr(TreeEncoder):
         Gives p = 1 to an action that is the only legal one. Otherwise it keeps the scorer's p.
     """
 
-    operation = Operation("bssr", search_actions, numba_kernel("bssr", "tree_lstm", "action"))
+    operation = Operation(
+        "bssr",
+        search_actions,
+        numba_kernel("bssr", "tree_lstm", "action"),
+        triton_kernel("bssr", "tree_lstm", "action"),
+    )
     renormalize = False
 
     def __init__(
@@ -161,8 +164,9 @@ class Bssr(TreeEncoder):
     def _search(
         self, sentences: Sentences, words: Tensor, beam_size: int, trees: int, nodes: bool
     ) -> Beams:
-        # Short sentences have too few action sequences to fill a very wide beam.
-        places = min(beam_size, max(_ALWAYS_FULL, 4 ** min(sentences.longest - 1, 32)))
+        # Short sentences have too few action sequences to fill a very wide beam. A narrower one
+        # keeps its size, so that it always takes the same GPU kernel.
+        places = min(beam_size, max(TRITON_BEAM, 4 ** min(sentences.longest - 1, 32)))
         settings = places, min(trees, places), self.renormalize, nodes
         call = self.kernel_call(words, beam_size)
         return self.operation(call, sentences, words, self.cell, self.scorer, *settings)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lt_plugin.nn.backend import Operation, numba_kernel
+from lt_plugin.nn.backend import Operation, numba_kernel, triton_kernel
 from lt_plugin.nn.cells import Cell, CellChoice
 from lt_plugin.nn.encoder import TreeEncoder, check_choice, check_positive
 from lt_plugin.nn.layout import ChartIndex, Sentences, Table
@@ -52,7 +52,7 @@ def fill_chart(
     # Two rows a span: its shares of a parent, as the left and as the right child.
     chart = Table(2 * index.cells, split(states[-1]).flatten(0, 1))
     for width in range(2, sentences.longest + 1):
-        state, scores = chart.reduce(partial(_child_rows, index, width), select, query, weights)
+        state, scores = chart.reduce(partial(index.child_rows, width), select, query, weights)
         chart.append(split(state))
         states.append(state)
         left_widths.append(scores.argmax(-1) + 1)
@@ -64,11 +64,6 @@ def fill_chart(
         return roots, spans, None
     found = cell.output(everything.index_select(0, index.cells_of(spans).flatten()))
     return roots, spans, found.view(*spans.shape[:2], cell.hidden_dim)
-
-
-def _child_rows(index: ChartIndex, width: int) -> Tensor:
-    left, right = index.children(width)
-    return torch.stack([2 * left, 2 * right + 1])
 
 
 def _select(
@@ -96,7 +91,9 @@ class Cky(TreeEncoder):
         `training_temperature` takes its place once it is set.
     """
 
-    operation = Operation("cky", fill_chart, numba_kernel("cky", "tree_lstm"))
+    operation = Operation(
+        "cky", fill_chart, numba_kernel("cky", "tree_lstm"), triton_kernel("cky", "tree_lstm")
+    )
 
     def __init__(
         self,
@@ -136,12 +133,13 @@ class Cky(TreeEncoder):
         if sentences:
             scores: list[Tensor] = []
             fill_chart(sentences, words, self.cell, self._query(), self._soft, False, scores)
-            sentence, position = sentences.coordinates
-            first_words = ChartIndex(sentences).first_words.tolist()
-            for width, of_width in enumerate(scores, 2):
-                for word, probabilities in zip(first_words, of_width.softmax(-1), strict=False):
-                    start = int(position[word])
-                    found[sentence[word]][start, start + width] = probabilities
+            cells = zip(
+                *(part.tolist() for part in ChartIndex(sentences).coordinates()), strict=True
+            )
+            wide = (cell for cell in cells if cell[2] - cell[1] > 1)
+            splits = (row for of_width in scores for row in of_width.softmax(-1))
+            for (sentence, start, end), probabilities in zip(wide, splits, strict=True):
+                found[sentence][start, end] = probabilities
         return sentences.restore_list(found, dict)
 
     def parse_packed(

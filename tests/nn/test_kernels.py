@@ -138,3 +138,12 @@ def test_saturated_gates_and_nan(name):
     tokens[0, 1, 0] = torch.nan
     assert fused(tokens)[0].isnan().all()
     torch.testing.assert_close(fused(tokens), portable(tokens), equal_nan=True)
+
+
+@pytest.mark.parametrize("backend", ["fused", "portable"])
+@pytest.mark.parametrize("name", ["cky", "bssr", "beam_tree"])
+def test_a_scorer_of_nan_gives_nan(name, backend):
+    encoder = make(name, backend=backend)
+    for weight in encoder.scorer.parameters():
+        weight.data.fill_(torch.nan)
+    assert encoder(torch.randn(1, 4, 3)).isnan().all()

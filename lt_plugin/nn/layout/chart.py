@@ -24,7 +24,7 @@ class ChartIndex:
         sentence, position = sentences.coordinates
         remaining = np.array(sentences.lengths)[sentence] - position
         ranking = np.argsort(-remaining, kind="stable")
-        self._sentences = sentences
+        self._sentences, self._ranking = sentences, ranking
         self._counts = np.bincount(remaining)[::-1].cumsum()[::-1]
         self._counts[0] = 0
         self._first_cells = self._counts.cumsum() - self._counts
@@ -52,6 +52,18 @@ class ChartIndex:
         first = self.first_words[: self._counts[width], None]
         left_width = torch.arange(1, width, device=first.device)
         return self.cell(first, left_width), self.cell(first + left_width, width - left_width)
+
+    def child_rows(self, width: int) -> Tensor:
+        """`children`, stacked, in a table with two rows a cell: as a left and as a right child."""
+        left, right = self.children(width)
+        return torch.stack([2 * left, 2 * right + 1])
+
+    def coordinates(self) -> list[Tensor]:
+        """Each cell's sentence, start and end."""
+        sentence, position = self._sentences.coordinates
+        first = np.concatenate([self._ranking[:count] for count in self._counts])
+        widths = np.repeat(np.arange(len(self._counts)), self._counts)
+        return self._sentences.tensors(sentence[first], position[first], position[first] + widths)
 
     def spans(self, left_widths: Tensor) -> Tensor:
         """Each sentence's tree, as `Parse.spans`, given the width of every cell's left child.

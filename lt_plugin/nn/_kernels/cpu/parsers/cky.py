@@ -180,7 +180,7 @@ def forward(
                 )
                 chart.left_widths[chart.first[width, sentence] + start] = best + 1
                 state = _state(chart, sentence, start, width)
-                if soft:
+                if soft or math.isnan(splits.score[best]):  # NaN must not pass for a choice.
                     _softmax(splits, width - 1, best)
                     clear(memory, state, 2 * d)
                     for k in range(width - 1):
