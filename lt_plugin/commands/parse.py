@@ -5,22 +5,13 @@ import logging
 
 from allennlp.commands import Subcommand
 
-from lt_plugin import trees
 from lt_plugin.commands.command import Command, add_archive_arguments, open_archive
-from lt_plugin.commands.results import check_drawable, with_progress
+from lt_plugin.commands.results import TREE_FORMATS, check_drawable, with_progress, written_tree
 from lt_plugin.data.formats.output import terminal_safe
 from lt_plugin.data.sources.corpora import locate
 from lt_plugin.models.archive_parser import ArchiveParser
 
 logger = logging.getLogger(__name__)
-
-_WRITERS = {
-    "brackets": trees.to_brackets,
-    "ptb": trees.to_ptb,
-    "text": lambda tree: trees.to_text(tree) + "\n",
-    "latex": lambda tree: trees.to_latex(tree) + "\n",
-    "svg": trees.to_svg,
-}
 
 
 @Subcommand.register("parse")
@@ -37,7 +28,7 @@ class Parse(Command):
         )
         parser.add_argument(
             "--format",
-            choices=["jsonl", *_WRITERS],
+            choices=TREE_FORMATS,
             default="jsonl",
             help="text is drawn; svg is one whole picture a line",
         )
@@ -51,8 +42,5 @@ class Parse(Command):
             if record.error:
                 logger.error("%s", terminal_safe(record.error))
                 failed = True
-            if args.format == "jsonl":
-                print(record.to_json())
-            else:
-                print(terminal_safe(_WRITERS[args.format](record.tree)) if record.tree else "")
+            print(written_tree(record, args.format))
         return int(failed)

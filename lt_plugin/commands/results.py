@@ -1,4 +1,4 @@
-"""What `label` and `parse` share as they print."""
+"""What the commands that write trees share as they print."""
 
 import os
 import stat
@@ -9,12 +9,31 @@ from typing import TypeVar
 
 from allennlp.common import Tqdm
 
+from lt_plugin import trees
+from lt_plugin.data.formats.output import terminal_safe
+from lt_plugin.data.formats.tree_files import TreeRecord
 from lt_plugin.data.readers.example import Sentence
 
 T = TypeVar("T")
 
 # A drawing has up to a line for each token, and each line is as wide as the sentence.
 MOST_TOKENS_DRAWN, MOST_CHARACTERS_DRAWN = 2_000, 20_000
+
+TREE_FORMATS = ("jsonl", "brackets", "ptb", "text", "latex", "svg")
+
+
+def written_tree(record: TreeRecord, format: str) -> str:
+    """The record in one of `TREE_FORMATS`. Without a tree it is empty, but for JSON."""
+    if format == "jsonl":
+        return record.to_json()
+    writers = {
+        "brackets": trees.to_brackets,
+        "ptb": lambda tree: trees.to_ptb(tree, record.categories),
+        "text": lambda tree: trees.to_text(tree) + "\n",
+        "latex": lambda tree: trees.to_latex(tree) + "\n",
+        "svg": trees.to_svg,
+    }
+    return terminal_safe(writers[format](record.tree)) if record.tree else ""
 
 
 def check_drawable(sentence: Sentence, name: str) -> None:

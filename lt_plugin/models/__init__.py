@@ -5,6 +5,7 @@ from lt_plugin.models.latent_tree_classifier import LatentTreeClassifier
 from lt_plugin.models.latent_tree_nli import LatentTreeNli
 from lt_plugin.models.latent_tree_regressor import LatentTreeRegressor
 from lt_plugin.models.loaded_model import LoadedModel, Phrase
+from lt_plugin.models.pcfg import PcfgModel
 from lt_plugin.models.predictor import LatentTreePredictor
 
 __all__ = [
@@ -14,5 +15,6 @@ __all__ = [
     "LatentTreePredictor",
     "LatentTreeRegressor",
     "LoadedModel",
+    "PcfgModel",
     "Phrase",
 ]

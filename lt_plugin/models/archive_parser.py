@@ -52,8 +52,8 @@ class ArchiveParser:
             for record, sentence in (part for row in found for part in row):
                 if not sentence:
                     yield record
-                elif tree := next(parsed).tree:
-                    yield record._replace(tree=tree)
+                elif tree := (result := next(parsed)).tree:
+                    yield record._replace(tree=tree, details=self._parser.details(result))
                 else:
                     yield record._replace(error=str(record.row.error(NOT_FINITE)))
 

@@ -9,7 +9,7 @@ from allennlp.common import JsonDict, Tqdm
 from allennlp.common.checks import ConfigurationError
 from allennlp.common.util import sanitize
 from allennlp.data import Instance
-from allennlp.data.fields import TextField
+from allennlp.data.fields import MetadataField, TextField
 from allennlp.models import Archive
 
 from lt_plugin.data.batching.cost import batches_for, map_batches
@@ -149,6 +149,9 @@ class LoadedModel:
         indexers = token_indexers(self.archive)
         fields = ([TextField(s.tokens, indexers) for s in each.sentences] for each in examples)
         instances = [Instance(dict(zip(self._names, row, strict=True))) for row in fields]
+        if hasattr(self.model, "parse_text"):  # It knows our `metadata`.
+            for instance, example in zip(instances, examples, strict=True):
+                instance.add_field("metadata", MetadataField(example))
         outputs = sanitize(self.model.forward_on_instances(instances))
         return [
             output if _is_finite(output) else {"error": f"{example.location}: {NOT_FINITE}"}

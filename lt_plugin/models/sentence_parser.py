@@ -32,6 +32,8 @@ class _OnHost:
         self.parse = parse
         self.vectors = parse.vectors.float().cpu().numpy()
         self.finite = np.isfinite(self.vectors).all(1)
+        if parse.log_prob is not None:
+            self.finite &= parse.log_prob.isfinite().cpu().numpy()
 
     @cached_property
     def phrases(self) -> tuple[list, np.ndarray, np.ndarray]:
@@ -96,6 +98,11 @@ class SentenceParser:
             raise ConfigurationError(
                 f"cannot parse with this archive: its {type(self.encoder).__name__} builds no trees"
             )
+
+    def details(self, parsed: Parsed) -> dict[str, Any] | None:
+        """What else the model knows of a sentence, if it has a method `describe(parse, row)`."""
+        describe = getattr(self._model, "describe", None)
+        return describe and describe(parsed.batch.parse, parsed.row)
 
     def run(
         self,

@@ -10,6 +10,7 @@ from lt_plugin.nn.encoder import TreeEncoder
 from lt_plugin.nn.latent_tree import LatentTree
 from lt_plugin.nn.layout import Merges, Sentences, Table
 from lt_plugin.nn.parse import Parse, ScoredTree
+from lt_plugin.nn.pcfg import Pcfg
 from lt_plugin.nn.rae import Rae
 from lt_plugin.nn.spinn import RlSpinn, Spinn
 from lt_plugin.nn.st_gumbel import StGumbel
@@ -29,6 +30,7 @@ __all__ = [
     "Merges",
     "Operation",
     "Parse",
+    "Pcfg",
     "Rae",
     "RlSpinn",
     "ScoredTree",

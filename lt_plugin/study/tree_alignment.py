@@ -24,6 +24,17 @@ def aligned_trees(
     them. A file may hold those sentences or leave them out. `input_formats` has one for each
     source, in place of that of `settings`.
     """
+    aligned = aligned_records(sources, settings, input_formats, unlabelled=False)
+    return [[record.tree for record in records if record.tree] for records in aligned]
+
+
+def aligned_records(
+    sources: Sequence[Source],
+    settings: FileFormat | None = None,
+    input_formats: Sequence[str | None] = (),
+    unlabelled: bool = True,
+) -> list[list[TreeRecord]]:
+    """As `aligned_trees`. With `unlabelled`, such pairs stay if every file holds them."""
     settings = settings or FileFormat()
     formats = input_formats or [settings.input_format] * len(sources)
     files = [
@@ -35,7 +46,7 @@ def aligned_trees(
             raise InputError(str(source), None, "the file has no trees")
     whole = max(files, key=lambda records: (not all(r.labelled for r in records), len(records)))
     counts = [record.labelled for record in whole]
-    if not any(counts):
+    if not any(counts) or (unlabelled and len(set(map(len, files))) == 1):
         counts = [True] * len(whole)
     counted = [record for record, count in zip(whole, counts, strict=True) if count]
     aligned = []
@@ -45,7 +56,7 @@ def aligned_trees(
         else:
             _check_aligned(records, whole)
             records = [record for record, count in zip(records, counts, strict=True) if count]
-        aligned.append([record.tree for record in records if record.tree])
+        aligned.append(records)
     return aligned
 
 

@@ -1,6 +1,7 @@
 """Trees, their formats, pictures and F1. Nothing here needs torch or AllenNLP."""
 
 from lt_plugin.trees.agreement import CONVENTIONS, Convention, f1
+from lt_plugin.trees.averaging import average_trees
 from lt_plugin.trees.baselines import (
     balanced,
     left_branching,
@@ -18,6 +19,7 @@ __all__ = [
     "Convention",
     "Span",
     "Tree",
+    "average_trees",
     "balanced",
     "best_binary_f1",
     "f1",

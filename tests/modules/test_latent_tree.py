@@ -47,7 +47,12 @@ def test_a_tagger_uses_distant_words(tmp_path):
 @pytest.mark.skipif(not find_spec("allennlp_models"), reason="needs allennlp-models")
 def test_esim(tmp_path, toy_data):
     def layer(inputs, outputs, activation="relu"):
-        return dict(input_dim=inputs, num_layers=1, hidden_dims=outputs, activations=activation)
+        return {
+            "input_dim": inputs,
+            "num_layers": 1,
+            "hidden_dims": outputs,
+            "activations": activation,
+        }
 
     def latent_tree(name, inputs):
         encoder = {"type": name, "input_dim": inputs, "hidden_dim": 4}

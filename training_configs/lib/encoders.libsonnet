@@ -7,6 +7,7 @@ local table(encoder) = {
   beam_tree: { cost_exponent: 2 },
   bssr: { full_length: 32 },  // It starts training with a beam of 50.
   cky: { cost_exponent: 3, full_length: 40 },
+  pcfg: { cost_exponent: 3, full_length: 40 },
   spinn: { gold: 'training' },
   st_gumbel: { cost_exponent: 2 },
   tree_lstm: { gold: if std.get(encoder, 'tree', 'given') == 'given' then 'always' else 'never' },

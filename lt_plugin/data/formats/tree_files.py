@@ -13,7 +13,7 @@ from lt_plugin.data.formats.row import TEXT, TREE, FileFormat, PlainText, Row, c
 from lt_plugin.data.formats.rows import read_rows
 from lt_plugin.data.formats.treebank_rows import treebank_rows
 from lt_plugin.data.sources.corpora import Source
-from lt_plugin.trees import Tree
+from lt_plugin.trees import Span, Tree
 from lt_plugin.trees.brackets import is_ptb, read_lists
 
 FORMAT_VERSION = 1
@@ -34,7 +34,8 @@ class TreeRecord(NamedTuple):
     """A sentence's tree, or why it has none, and the row that it came from.
 
     `part` says which sentence of a pair it is. `labelled` is false if the pair is marked as
-    having no label, which leaves it out of F1.
+    having no label, which leaves it out of F1. `details` are more fields for the JSON, such as a
+    grammar's `log_prob` and `spans`.
     """
 
     row: Row
@@ -43,6 +44,15 @@ class TreeRecord(NamedTuple):
     part: str | None = None
     labelled: bool = True
     error: str | None = None
+    details: dict[str, Any] | None = None
+
+    @property
+    def categories(self) -> dict[Span, str]:
+        """The label of each span that `details` gives one."""
+        spans = (self.details or {}).get("spans", ())
+        return {
+            (span["start"], span["end"]): span["category"] for span in spans if span["category"]
+        }
 
     def to_json(self) -> str:
         fields: dict[str, Any] = {"version": FORMAT_VERSION, "id": self.id}
@@ -54,7 +64,7 @@ class TreeRecord(NamedTuple):
             fields["labelled"] = False
         if self.error:
             fields["error"] = self.error
-        return json_line(fields)
+        return json_line(fields | (self.details or {}))
 
 
 def read_trees(source: Source, settings: FileFormat | None = None) -> Iterator[TreeRecord]:

@@ -1,0 +1,103 @@
+"""The grammar against brute force over all trees and all their symbols."""
+
+import math
+from collections import Counter
+from itertools import product
+
+import pytest
+import torch
+
+from lt_plugin import nn
+from tests.nn import naive
+
+N, M, WORDS = 2, 2, 3
+
+
+@pytest.fixture
+def grammar():
+    torch.manual_seed(0)
+    return nn.Pcfg(WORDS, N, M, symbol_dim=4, word_dim=3).double()
+
+
+def derivations(rules, words, tree, start=0):
+    """Each way to give the tree's nodes symbols: the top one, P, and the (span, symbol) pairs."""
+    if isinstance(tree, int):
+        for t in range(M):
+            yield N + t, rules.words[words[tree], t].exp(), [((tree, tree + 1), N + t)]
+        return
+    sides = (list(derivations(rules, words, child)) for child in tree)
+    for a, (b, p_left, left), (c, p_right, right) in product(range(N), *sides):
+        p = rules.children[b, 0, a] * rules.children[c, 1, a] * p_left * p_right
+        yield a, p, [((left[0][0][0], right[0][0][1]), a), *left, *right]
+
+
+def brute_force(rules, words):
+    """P(sentence), and the posterior of each (span, symbol)."""
+    total, joint = 0, Counter()
+    for tree in naive.all_trees(0, len(words)):
+        for top, p, labelled in derivations(rules, words, tree):
+            p = p * rules.root[top].exp()
+            total = total + p
+            joint.update(dict.fromkeys(labelled, p.item()))
+    return total, {key: p / total.item() for key, p in joint.items()}
+
+
+def test_the_rules_are_distributions(grammar):
+    rules = grammar.rules()
+    sums = rules.root.exp().sum(0, keepdim=True), rules.children.sum(0), rules.words.exp().sum(0)
+    assert torch.cat([each.flatten() for each in sums]).tolist() == pytest.approx([1] * 7)
+
+
+def test_probabilities_and_gradients(grammar):
+    words, lengths = torch.randint(WORDS, (4, 4)), [2, 4, 1, 3]
+    rules = grammar.rules()
+    rows = zip(words, lengths, strict=True)
+    expected = torch.stack([brute_force(rules, row[:n])[0].log() for row, n in rows])
+    found = grammar(words, lengths)
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(x.square().sum(), [*grammar.parameters()]) for x in (found, expected))
+    )
+
+
+def test_marginals_categories_and_the_best_tree(grammar):
+    words, lengths = torch.randint(WORDS, (4, 4)), [3, 4, 1, 4]
+    with torch.no_grad():
+        parse = grammar.parse(words, lengths)
+    torch.testing.assert_close(parse.log_prob, grammar(words, lengths))
+    for row, length in enumerate(lengths):
+        _, posterior = brute_force(grammar.rules(), words[row, :length])
+        expected = torch.zeros(4, 5, dtype=torch.float64)
+        for (span, symbol), p in sorted(posterior.items(), key=lambda item: -item[1]):
+            assert expected[span] > 0 or parse.categories[row][span] == symbol
+            expected[span] += p
+        torch.testing.assert_close(parse.marginals[row], expected)
+        sums = {
+            tree: sum(
+                expected[span]
+                for span, _ in next(derivations(grammar.rules(), words[row], tree))[2]
+            )
+            for tree in naive.all_trees(0, length)
+        }
+        assert naive.nested(parse.trees[row]) == max(sums, key=sums.get)
+
+
+def test_a_final_mark_joins_at_the_root(grammar):
+    words = torch.randint(WORDS, (3, 5))
+    marked, bare = grammar.parse(words, [5, 2, 1], [True] * 3), grammar.parse(words, [4, 1, 1])
+    assert [*map(str, marked.trees)] == [f"( {bare.trees[0]} 4 )", "( 0 1 )", "0"]
+    assert torch.equal(marked.log_prob, bare.log_prob)
+    assert (marked.marginals[0, 0, 5], marked.categories[0, 0, 5]) == (1, -1)
+
+
+def test_a_long_sentence_does_not_underflow():
+    grammar = nn.Pcfg(1000, 4, 4)
+    parse = grammar.parse(torch.randint(1000, (1, 60)))
+    assert -math.inf < parse.log_prob < -300
+    assert parse.marginals.sum().item() == pytest.approx(2 * 60 - 1, rel=1e-3)
+
+
+@pytest.mark.parametrize("lengths, message", [([0], "from 1 to 600"), ([513], "max_length is 512")])
+def test_bad_lengths(grammar, lengths, message):
+    with pytest.raises(ValueError, match=message):
+        grammar(torch.zeros(1, 600, dtype=torch.long), lengths)
