@@ -7,16 +7,13 @@ READY := $(VENV)/.ready
 # Without cached bytecode, AllenNLP takes four times as long to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-classic lint bench install
+.PHONY: demo test test-classic lint bench gpu-check install
 
 demo: export LT_DATA := out/demo/data
-demo: export ALLENNLP_LOG_LEVEL := WARNING
 demo: $(READY)
 	$(BIN)/lt-plugin generate toy
 	$(BIN)/lt-plugin train training_configs/demo.jsonnet -s out/demo/model --force
 	head -n 3 $(LT_DATA)/toy/dev.jsonl | $(BIN)/lt-plugin label out/demo/model/model.tar.gz - --format text
-	@$(BIN)/python -c 'import json; m = json.load(open("out/demo/model/metrics.json")); \
-	print("Accuracy on unseen sentences of the generated corpus: {:.1%}".format(m["best_validation_accuracy"]))'
 
 # allennlp-models serves only the tests, and slows the start of every command.
 test: $(READY)
@@ -34,6 +31,9 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.encoders
+
+gpu-check: $(READY)
+	$(BIN)/python -m benchmarks.gpu_check
 
 install: $(READY)
 

@@ -29,9 +29,9 @@ PARSED = {
 
 
 def names(*patterns):
-    return sorted(
-        p.stem for pattern in patterns for p in config_folder().glob(f"{pattern}.jsonnet")
-    )
+    """The grammar has tests of its own."""
+    found = (p.stem for pattern in patterns for p in config_folder().glob(f"{pattern}.jsonnet"))
+    return sorted(name for name in found if not name.startswith("pcfg"))
 
 
 @pytest.mark.parametrize("name", names("*_snli", "*_multinli*", "characters", "demo"))
@@ -46,6 +46,17 @@ def test_listops(name, trained, tmp_path):
     (found,) = predict(trained(name), tmp_path, [{"sentence": "[MAX 1 2 ]"}])
     assert list(found["probs"]) == list("0123456789")
     assert ("best_validation_f1_gold" in metrics(trained(name))) == (name != "lstm_listops")
+
+
+@pytest.mark.parametrize("name", names("*_logic"))
+def test_logic(name, tmp_path):
+    (tmp_path / "logic").mkdir()
+    for split in ("test6", *(f"train{operators}" for operators in range(7))):
+        (tmp_path / f"logic/{split}.tsv").write_text("#\ta\t( not b )\n|\t( a ( or b ) )\tc\n")
+    train(name, tmp_path / "run", tmp_path)
+    (found,) = predict(tmp_path / "run", tmp_path, [{"premise": "( not a )", "hypothesis": "a"}])
+    assert list(found["probs"]) == list("=<>^|v#")
+    assert found["premise_tokens"] == ["(", "not", "a", ")"]
 
 
 def test_transformer(tmp_path, toy_data):

@@ -5,9 +5,11 @@ import argparse
 from allennlp.commands import Subcommand
 
 from lt_plugin.commands.command import Command, positive
+from lt_plugin.data.errors import InputError
 from lt_plugin.data.readers.listops import ListOpsReader
 from lt_plugin.data.sources.corpora import data_folder, find
-from lt_plugin.data.synthetic.generate import write_listops, write_toy
+from lt_plugin.data.synthetic.generate import write_listops, write_listops_test, write_toy
+from lt_plugin.data.synthetic.listops_language import MAX_ARGUMENTS
 
 
 @Subcommand.register("generate")
@@ -15,28 +17,37 @@ class Generate(Command):
     """Generate a corpus, with labels computed by rule, in the folder LT_DATA (by default, data/).
 
     `toy` is a small NLI corpus. `listops` leaves out the expressions of listops/test_d20s, if that
-    file is there.
+    file is there. With --test it writes only a test set, of the lengths and arguments asked for.
     """
 
     requires_plugins = False
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("corpus", choices=["toy", "listops"])
-        parser.add_argument(
-            "--rows", type=positive, help="training rows (toy 20000, listops 90000)"
-        )
-        parser.add_argument("--max-length", type=positive, help="tokens in a ListOps expression")
-        parser.add_argument("--seed", type=int, default=1, help="the random seed")
+        add = parser.add_argument
+        add("corpus", choices=["toy", "listops"])
+        add("--rows", type=positive, help="by default toy 20000, listops 200000, a test set 1000")
+        add("--max-length", type=positive, help="tokens in a ListOps expression; for --test, 1000")
+        add("--seed", type=int, default=1, help="the random seed")
+        add("--test", metavar="NAME", help="write the ListOps test set listops/test_NAME")
+        add("--min-length", type=positive, help="for --test")
+        add("--max-arguments", type=positive, help=f"for --test; by default {MAX_ARGUMENTS}")
 
     def run(self, args: argparse.Namespace) -> int:
         folder = data_folder() / args.corpus
-        if args.corpus == "toy":
+        if args.test and args.corpus == "listops":
+            lengths = range(args.min_length or 1, (args.max_length or 1000) + 1)
+            sizes = args.rows or 1000, args.seed, lengths, args.max_arguments or MAX_ARGUMENTS
+            paths = [write_listops_test(folder / f"test_{args.test}.tsv", *sizes)]
+        elif args.test or args.min_length or args.max_arguments:
+            cause = "--min-length and --max-arguments go with --test, and that with listops"
+            raise InputError("generate", None, cause)
+        elif args.corpus == "toy":
             paths = write_toy(folder, args.rows or 20_000, args.seed)
         else:
             reader, test = ListOpsReader(), find("listops/test_d20s")
             examples = map(reader.example, reader.rows(test) if test else ())
             exclude = {" ".join(example["sentence_tokens"]) for example in examples}
-            paths = write_listops(folder, args.rows or 90_000, args.seed, args.max_length, exclude)
+            paths = write_listops(folder, args.rows or 200_000, args.seed, args.max_length, exclude)
         for path in paths:
             print(f"{path}: generated from a grammar, with labels computed by rule")
         return 0

@@ -2,8 +2,8 @@
 local encoders = import 'encoders.libsonnet';
 local training = import 'training.libsonnet';
 
-function(encoder, dim=64, max_length=100)
-  training(encoder) {
+function(encoder, dim=64, max_length=100, batch_size=64)
+  training(encoder, batch_size) {
     train_data_path: 'listops/train',
     validation_data_path: 'listops/dev',
     dataset_reader: { type: 'listops', max_length: max_length },

@@ -34,8 +34,31 @@ def write_listops(
     expressions = listops_language.generate(random.Random(seed), max_length)
     kept = list(islice((e for e in expressions if " ".join(e) not in exclude), rows + DEV_ROWS))
     random.Random(seed).shuffle(kept)  # Short expressions run out, so the order drifts.
-    lines = [f"{listops_language.evaluate(e)}\t{listops_language.true_tree(e)}" for e in kept]
+    lines = [*map(_listops_row, kept)]
     return [_write(folder / "train.tsv", lines[:rows]), _write(folder / "dev.tsv", lines[rows:])]
+
+
+def write_listops_test(
+    path: Path, rows: int, seed: int, lengths: range, max_arguments: int
+) -> Path:
+    """Expressions of these lengths, none of which is in the train or dev file beside `path`."""
+    if not lengths or max_arguments < 2:
+        cause = "--min-length must not be above --max-length, nor --max-arguments below 2"
+        raise InputError(str(path), None, cause)
+    used: set[str] = set()
+    for other in filter(Path.exists, (path.with_name("train.tsv"), path.with_name("dev.tsv"))):
+        used.update(other.read_text(encoding="utf-8").splitlines())
+    rng = random.Random(f"{seed} test")
+    drawn = map(_listops_row, listops_language.generate_sized(rng, lengths, max_arguments))
+    lines = list(islice((line for line in drawn if line not in used), rows))
+    if len(lines) < rows:
+        cause = f"found only {len(lines)} such expressions; widen the lengths, or lower --rows"
+        raise InputError(str(path), None, cause)
+    return _write(path, lines)
+
+
+def _listops_row(tokens: list[str]) -> str:
+    return f"{listops_language.evaluate(tokens)}\t{listops_language.true_tree(tokens)}"
 
 
 def _split_of(event: toy_language.Event) -> str:
