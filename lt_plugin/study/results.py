@@ -163,10 +163,7 @@ def _add_tree_figures(
     found: dict[str, Any], parsers: Sequence[tuple[str, _Finished]], sentences: Sequence[int] | None
 ) -> None:
     trees = aligned_trees([Source(str(each.run.folder / "dev_trees.jsonl")) for _, each in parsers])
-    gold = parsers[0][1].scored().gold
-    if gold and list(map(len, gold)) != list(map(len, trees[0])):
-        logger.warning("The dev set's parses do not line up with %s", parsers[0][1].run.name)
-        gold = None
+    gold = _gold([each for _, each in parsers], trees[0])
     scorer = TreeScorer(trees[0], gold, Convention())
     f1 = scorer.agreement(trees)
     members: dict[str, list[int]] = {}
@@ -188,6 +185,17 @@ def _add_tree_figures(
         "agreement": {"runs": [f"{name} {each.run.seed}" for name, each in parsers], "f1": f1},
         "examples": _examples(best | ({"gold": gold} if gold else {}), sentences),
     }
+
+
+def _gold(parsers: Sequence[_Finished], scored: Sequence[Tree]) -> list[Tree] | None:
+    """The gold trees of the `scored` sentences. A grammar's reader also keeps unlabelled rows."""
+    for each in parsers:
+        gold = each.scored().gold
+        if gold and list(map(len, gold)) == list(map(len, scored)):
+            return gold
+    if any(each.scored().gold for each in parsers):
+        logger.warning("The dev set's parses do not line up with %s", parsers[0].run.name)
+    return None
 
 
 def _examples(trees: dict[str, list[Tree]], numbers: Sequence[int] | None) -> list[dict[str, Any]]:

@@ -109,3 +109,22 @@ def test_fine_tuning_depends_on_its_parent(trained, tmp_path, toy_data, workers_
     shutil.copy(trained("lstm_snli") / "model.tar.gz", parent)
     listed = lt_plugin("reproduce", "-s", tmp_path / "study", *options, "--dry-run", data=toy_data)
     assert listed.out == "fine_tune_snli_dev/seed_1\tchanged\n"
+
+
+def test_logic(tmp_path, workers_in_this_process):
+    (tmp_path / "data/logic").mkdir(parents=True)
+    for name in (*(f"train{operators}" for operators in range(7)), "test6"):
+        (tmp_path / f"data/logic/{name}.tsv").write_text("=\ta\ta\n^\t( not a )\ta\n")
+    options = ["--models", "left_tree", "--tasks", "logic", "--seeds", 1]
+    found, _ = reproduce(tmp_path, tmp_path / "data", *options)
+    group = found["logic"]["models"]["left_tree"]
+    assert group["data"]["training_pairs"] == 14 and list(group["confusions"]) == ["=", "^"]
+    assert ["(", "not", "a", ")"] in [example["tokens"] for example in found["logic"]["examples"]]
+
+
+def test_a_grammar_beside_a_classifier(tmp_path, toy_data, workers_in_this_process):
+    options = ["--models", "pcfg", "left_tree", "--corpora", "snli", "--seeds", 1]
+    found, _ = reproduce(tmp_path, toy_data, *options, "-o", '{"trainer.num_epochs": 1}')
+    grammar = found["snli"]["models"]["pcfg"]
+    assert grammar["metric"] == "-perplexity" and grammar["dev_score"]["mean"] > 1
+    assert found["snli"]["sentences"] == 40 and 0 < grammar["trees"]["gold"]["mean"] <= 100
