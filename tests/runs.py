@@ -96,6 +96,7 @@ def isolated(data=None):
         finally:
             root.handlers[:], sys.excepthook = handlers, hook
             logging.getLogger("allennlp").setLevel(logging.NOTSET)
+            logging.getLogger("allennlp.common.params").disabled = False  # By `evaluate`.
 
 
 def train(name, folder, data, overrides=None, **options):

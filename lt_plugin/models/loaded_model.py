@@ -1,5 +1,6 @@
 """What `lt_plugin.load` returns."""
 
+import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -149,7 +150,8 @@ class LoadedModel:
         indexers = token_indexers(self.archive)
         fields = ([TextField(s.tokens, indexers) for s in each.sentences] for each in examples)
         instances = [Instance(dict(zip(self._names, row, strict=True))) for row in fields]
-        if hasattr(self.model, "parse_text"):  # It knows our `metadata`.
+        takes_metadata = "metadata" in inspect.signature(self.model.forward).parameters
+        if takes_metadata and hasattr(self.model, "parse_text"):  # Other models mean another kind.
             for instance, example in zip(instances, examples, strict=True):
                 instance.add_field("metadata", MetadataField(example))
         outputs = sanitize(self.model.forward_on_instances(instances))

@@ -73,7 +73,7 @@ class Operation:
 
     def choose(self, call: Call) -> Choice:
         """The first implementation that `call.backend` allows and that can take the call."""
-        declined = []
+        declined: list[str] = []
         for kernel in self.kernels:
             if call.backend in ("auto", "fused", kernel.name):
                 if (reason := kernel.why_not(call)) is None:

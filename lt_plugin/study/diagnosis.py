@@ -4,11 +4,11 @@ import platform
 from collections.abc import Iterator
 from importlib import metadata
 from importlib.util import find_spec
+from typing import Any
 
 import torch
 from allennlp.modules import Seq2VecEncoder
 
-from lt_plugin import nn
 from lt_plugin.data.sources.corpora import data_folder
 from lt_plugin.nn._kernels.triton import verdict
 from lt_plugin.study.table import Table
@@ -82,8 +82,8 @@ def _self_checks(gpus: list[torch.device], hidden_dim: int) -> Table:
 def _backends(devices: list[torch.device], hidden_dim: int) -> Table:
     rows = []
     for name in sorted(Seq2VecEncoder.list_available()):
-        kind, _ = Seq2VecEncoder.resolve_class_name(name)
-        if kind.__module__.startswith("lt_plugin.") and issubclass(kind, nn.TreeEncoder):
+        kind: Any = Seq2VecEncoder.by_name(name)
+        if kind.__module__.startswith("lt_plugin."):
             encoder = kind(hidden_dim, hidden_dim)
             rows += [[name, str(d), encoder.to(d).describe_backend()] for d in devices]
     return Table("What `backend: auto` takes", "", ["Encoder", "Device", "Backend"], rows)

@@ -34,9 +34,9 @@ def check_device(
     device: int, cpu_setting: str = "--overrides '{\"trainer.cuda_device\": -1}'"
 ) -> None:
     """Refuses a GPU that is absent or unusable. `cpu_setting` is how to ask for the CPU instead."""
-    check_for_gpu(device)
-    if device >= 0 and (problem := gpu_problem(device)):
+    if 0 <= device < torch.cuda.device_count() and (problem := gpu_problem(device)):
         raise ConfigurationError(
             f"torch {torch.__version__} cannot use GPU {device} ({problem}). Install a torch build "
             f"that suits this card and driver, or train on the CPU with {cpu_setting}"
         )
+    check_for_gpu(device)

@@ -14,7 +14,7 @@ from tests.nn.cases import assert_matches_naive, make
 
 pytest.importorskip("triton", reason="needs Triton")
 
-from benchmarks import gpu_kernels, gpu_memory  # noqa: E402
+from benchmarks import gpu_kernels  # noqa: E402
 from lt_plugin.nn._kernels.triton import runtime, self_check  # noqa: E402
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -150,6 +150,8 @@ def test_cky_keeps_quadratic_memory(guarded_memory):
 @pytest.mark.parametrize("config", ["bssr_multinli", "cky_multinli"])
 def test_a_shipped_batch_stays_under_3_gb(config, path, guarded_memory):
     pytest.importorskip("allennlp", reason="needs AllenNLP to read the config")
+    from benchmarks import gpu_memory
+
     guarded_memory.undo()
     assert 500 < gpu_memory.peak_megabytes(config, path, gpu_memory.full_length(config)) < 2900
 
@@ -168,7 +170,8 @@ def test_each_kernel_compiles_once_for_each_gpu():
     assert list(compiled) == ["sm_75", "sm_80", "sm_90"]
     for binaries in compiled.values():
         assert len(binaries) == len({binary["kernel"] for binary in binaries}) == 10
-        assert all(not binary["atomic"] and binary["shared"] <= 48 << 10 for binary in binaries)
+        assert not any(binary["atomic"] for binary in binaries)
+        assert max(binary["shared"] for binary in binaries) <= 64 << 10  # What sm_75 allows.
 
 
 def test_the_self_check_passes_right_kernels_and_fails_wrong_ones(monkeypatch):

@@ -66,6 +66,8 @@ class TreeLstmCell(Cell):
 def compose(left: Tensor, right: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """The parents of two states, with `weight` for U and `bias` for b."""
     (h_left, c_left), (h_right, c_right) = left.chunk(2, -1), right.chunk(2, -1)
+    if torch.is_grad_enabled():  # Autograd would keep all that these two are views of.
+        c_left, c_right = torch.stack([c_left, c_right]).unbind()
     return activate(F.linear(torch.cat([h_left, h_right], -1), weight) + bias, c_left, c_right)
 
 

@@ -19,9 +19,12 @@ class _Settings(NamedTuple):
 
     def constants(self, d: int) -> dict[str, int]:
         """Two sizes of beam serve the whole schedule."""
+        # With more stages, Triton 3.2 buffers loads in more shared memory than most cards have.
+        shared = {"D": d, "num_stages": 1}
         if self.places <= 16:
-            return {"D": d, "PLACES": 16, "CHUNK": 32, "num_warps": 4}
-        return {"D": d, "PLACES": 64, "CHUNK": 16, "num_warps": 8}
+            return shared | {"PLACES": 16, "CHUNK": 32, "num_warps": 4}
+        # Left to itself, ptxas may take 32 registers and spill the rest.
+        return shared | {"PLACES": 64, "CHUNK": 16, "num_warps": 8, "maxnreg": 255}
 
 
 def run(

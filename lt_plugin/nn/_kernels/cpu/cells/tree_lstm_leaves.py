@@ -20,7 +20,8 @@ LEAF, LEFT, RIGHT = range(3)
 def maps(cell: Any) -> list[Map]:
     """The maps `LEAF`, `LEFT` and `RIGHT`, which come first. `LEFT` carries the bias."""
     d, (u_left, u_right) = cell.hidden_dim, cell.U.chunk(2, 1)
-    return [Map(*cell.leaf_weights(), d), Map(u_left, cell.b, d), Map(u_right, None, d)]
+    weight, bias = cell.leaf_weights()
+    return [Map(weight, bias, d), Map(u_left, cell.b, d), Map(u_right, None, d)]
 
 
 def word_size(weights: Weights, words: Floats) -> int:
