@@ -29,6 +29,11 @@ CASES = [
     ("label", "jsonl", "cky_snli", PORTABLE, 64, 40, 1),
     ("label", "jsonl", "bssr_snli", {}, 4, 10_000, 1),
     ("label", "jsonl", "bssr_snli", {"model.encoder.beam_size": 50}, 64, 100, 1),
+    *(
+        ("label", "jsonl", f"{name}_snli", {}, 1, 10_000, 1)
+        for name in ("st_gumbel", "rae", "spinn")
+    ),
+    ("label", "jsonl", "beam_tree_snli", {}, 1, 4_096, 1),
     ("label", "text", "left_tree_snli", {}, 1, 2_000, 10),
     *(
         ("parse", format, "left_tree_snli", {}, 1, 10_000, 50)
