@@ -42,6 +42,7 @@ def new_trainer(model: str, steps: int, stock: bool, folder: str) -> Any:
         "type": "filled",
         "pretrained_file": config["vocabulary"]["pretrained_file"],
     }
+    config["dataset_reader"]["max_instances"] = 46_149  # More would only take longer to read.
     config["data_loader"]["batches_per_epoch"] = steps
     del config["validation_data_path"]
     trainer = config["trainer"]
@@ -72,9 +73,9 @@ def profile(trainer: Any) -> tuple[int, Counter]:
         setattr(owner, name, timed)
 
     def time_encoder(encode: Callable) -> Callable:
-        def timed(tokens: torch.Tensor, *args: Any) -> Any:
+        def timed(tokens: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
             sizes.append(len(tokens) // 2)
-            result = encode(tokens, *args)
+            result = encode(tokens, *args, **kwargs)
             vectors = getattr(result, "vectors", result)
             vectors.register_hook(lambda _: spent.subtract(encoder=time.perf_counter()))
             tokens.register_hook(lambda _: spent.update(encoder=time.perf_counter()))
