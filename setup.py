@@ -14,7 +14,7 @@ CLASSIC = ["allennlp==2.10.1", "numpy<1.24", "pyarrow<15", "click<8.1", "setupto
 
 setup(
     name="lt_plugin",
-    version="0.1.0",
+    version="0.2.0",
     description="Latent tree learning for AllenNLP: CKY and beam search shift-reduce Tree-LSTMs",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from lt_plugin.models import LoadedModel
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 sys.meta_path.insert(0, moves.MovedModules())
 

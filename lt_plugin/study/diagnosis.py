@@ -73,9 +73,9 @@ def _self_checks(gpus: list[torch.device], hidden_dim: int) -> Table:
             speed_up = f"{found.speed_up:.1f}×" if found.speed_up else ""
             outcome = f"failed: {found.problem}" if found.problem else "passed"
             rows.append([str(device), operation, outcome, speed_up])
-    note = "" if rows else "Not run: it needs a GPU and Triton."
+    rows = rows or [["none", "", "not run: it needs a GPU and Triton", ""]]
     return Table(
-        "The GPU kernels' self-check", note, ["Device", "Encoder", "Verdict", "Speed-up"], rows
+        "The GPU kernels' self-check", "", ["Device", "Encoder", "Verdict", "Speed-up"], rows
     )
 
 

@@ -57,7 +57,7 @@ def test_calls_are_linear_in_length_and_stay_on_the_device(name):
 @pytest.mark.parametrize("name", ENCODERS)
 def test_autocast_keeps_scores_in_float32(name, dtype, device):
     encoder, tokens = make(name).to(device), torch.randn(16, 4, 3, device=device)
-    gold = gold_for([4] * 16, device)
+    encoder.backend, gold = "portable", gold_for([4] * 16, device)
     exact = encoder.parse(tokens, gold=gold)
     with Calls() as mode, torch.autocast(device, dtype):
         rounded = encoder.parse(tokens, gold=gold)
