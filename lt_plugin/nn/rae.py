@@ -19,6 +19,9 @@ class UnitTanhCell(Cell):
         super().__init__(input_dim, hidden_dim)
         self.W0 = torch.nn.Linear(input_dim, hidden_dim)
         self.W = torch.nn.Linear(2 * hidden_dim, hidden_dim)
+        for linear in (self.W0, self.W):  # Beside unit vectors, the usual bias drowns the words.
+            torch.nn.init.xavier_uniform_(linear.weight)
+            torch.nn.init.zeros_(linear.bias)
 
     def leaves(self, words: Tensor) -> Tensor:
         return self._unit(self.W0(words))
@@ -62,7 +65,8 @@ class Rae(TreeEncoder):
             children, sizes = states.read(pairs), merges.words_in(pairs)
             parents = self.cell(*children.unbind())
             rebuilt = torch.stack(self.decoder(self.cell.output(parents)).chunk(2, -1))
-            errors = (rebuilt - self.cell.output(children)).square().sum(-1)
+            # Targets with a gradient would all move to one point, where the error is zero.
+            errors = (rebuilt - self.cell.output(children).detach()).square().sum(-1)
             return parents, (sizes * errors).sum(0) / sizes.sum(0)
 
         merges = Merges(sentences, score=lambda pairs: compose(pairs)[1].detach())

@@ -185,8 +185,8 @@ def rae(w, words):
     def error(left, right):
         rebuilt = linear(w, "decoder", compose(w, left, right).h).chunk(2)
         sizes = [len(node.below) + 1 for node in (left, right)]
-        parts = zip(sizes, rebuilt, (left, right), strict=True)
-        return sum(n * (again - node.h).square().sum() for n, again, node in parts) / sum(sizes)
+        parts = zip(sizes, rebuilt, (left.h.detach(), right.h.detach()), strict=True)
+        return sum(n * (again - h).square().sum() for n, again, h in parts) / sum(sizes)
 
     nodes, total = leaves(w, words), 0
     while len(nodes) > 1:
