@@ -66,9 +66,9 @@ def two_threads() -> None:
 
 def easy_first(device: str) -> None:
     paths = ["portable", *["fused"] * (device == "cpu" and has_kernels(device))]
-    print("\nThe easy-first encoders: training, its peak memory, and inference")
+    print("\nThe easy-first encoders and the grammar: training, its peak memory, and inference")
     print_header("Encoder", "Batch × length", *paths, "products")
-    for name, size in product(EASY_FIRST, [(64, 14), (32, 80)]):
+    for name, size in [*product(EASY_FIRST, [(64, 14), (32, 80)]), ("pcfg", (32, 14))]:
         case, cells = Case(name, *size, device=device), []
         for path in paths:
             (time, memory), (inference, _) = run(case, path), run(case, path, 0.3, train=False)

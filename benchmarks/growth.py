@@ -12,6 +12,9 @@ SIZES = [
     *(Case("cky", batch, 14) for batch in (64, 640)),
     *(Case("bssr", 1, length, 5) for length in (500, 5000)),
     *(Case("bssr", batch, 14, 5) for batch in (64, 640)),
+    Case("st_gumbel", 1, 10_000),
+    Case("beam_tree", 1, 4_096),
+    Case("pcfg", 1, 512),
 ]
 LENGTHS = (5, 10, 20, 40, 80, 140)
 

@@ -13,13 +13,14 @@ from lt_plugin import nn, trees
 
 D = 100
 _BLOCK = 512
+_GRAMMAR_WORDS = 2000
 Step = Callable[[], object]
 EASY_FIRST = {"st_gumbel": nn.StGumbel, "beam_tree": nn.BeamTree}
 OTHERS = {"tree_lstm": nn.TreeLstm, "spinn": nn.Spinn, "rl_spinn": nn.RlSpinn, "rae": nn.Rae}
 
 
 class Case(NamedTuple):
-    """`encoder` is cky, soft_cky, bssr, or one of `EASY_FIRST` or `OTHERS`."""
+    """`encoder` is cky, soft_cky, bssr, pcfg, or one of `EASY_FIRST` or `OTHERS`."""
 
     encoder: str
     batch: int
@@ -42,7 +43,7 @@ def load_kernels() -> None:
         for case in (
             Case("cky", 1, 3),
             Case("bssr", 1, 3, 2),
-            *(Case(n, 1, 3) for n in EASY_FIRST),
+            *(Case(n, 1, 3) for n in (*EASY_FIRST, "pcfg")),
         ):
             make_step(case, path)()
 
@@ -64,6 +65,11 @@ def make_step(case: Case, path: str, lengths: list[int] | None = None, train: bo
     if path == "lstm":
         lstm = torch.nn.LSTM(D, D, batch_first=True).to(case.device)
         return lambda: lstm(words)[0][:, -1].sum().backward()
+
+    if case.encoder == "pcfg":
+        grammar = nn.Pcfg(_GRAMMAR_WORDS, backend=path).to(case.device)
+        ids = torch.randint(_GRAMMAR_WORDS, words.shape[:2], device=case.device)
+        return lambda: grammar(ids).sum().backward() if train else grammar.parse(ids)
 
     encoder = _encoder(case, path).to(case.device).train(train)
     encoder.load_state_dict(weights, strict=False)

@@ -48,6 +48,7 @@ class PcfgModel(Model):
         pretrained_file: Optional[str] = None,
         final_marks: Optional[list[str]] = None,
         max_length: int = MAX_LENGTH,
+        backend: str = "auto",
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
@@ -55,7 +56,7 @@ class PcfgModel(Model):
         self._marks = set(vocab.add_tokens_to_namespace(list(marks)))
         sizes = nonterminals, preterminals, symbol_dim, word_dim, max_length
         with checked_settings(word_dim, None):
-            self.encoder = nn.Pcfg(vocab.get_vocab_size(), *sizes)
+            self.encoder = nn.Pcfg(vocab.get_vocab_size(), *sizes, backend)
         if pretrained_file is not None:
             vectors = GloveEmbedding(vocab, word_dim, pretrained_file, train_unseen=True).weight
             self.encoder.word_vectors = torch.nn.Parameter(vectors.data, requires_grad=False)

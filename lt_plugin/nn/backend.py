@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from lt_plugin.nn.cells import Cell
 from lt_plugin.nn.layout.autograd import autocast_type
 from lt_plugin.nn.weights import formula
 
@@ -32,8 +31,8 @@ class Call(NamedTuple):
     backend: str
     device: torch.device
     dtype: torch.dtype  # The words'.
-    cell: Cell
-    scorer: torch.nn.Module | None
+    cell: Any = None  # A `Cell`. A grammar has none.
+    scorer: torch.nn.Module | None = None
     beam_size: int = 1
 
 
@@ -93,7 +92,7 @@ class Operation:
         return choice.function(*args)
 
 
-def numba_kernel(parser: str, cell: str, scorer: str | None = None) -> Kernel:
+def numba_kernel(parser: str, cell: str | None = None, scorer: str | None = None) -> Kernel:
     """Our CPU kernel for `parser`, which knows the cell and the scorer with these formulas."""
 
     def why_not(call: Call) -> str | None:
@@ -146,7 +145,9 @@ def _why_not_triton(call: Call) -> str | None:
     return None
 
 
-def _why_unknown(call: Call, cell: str, scorer: str | None) -> str | None:
+def _why_unknown(call: Call, cell: str | None, scorer: str | None) -> str | None:
+    if cell is None:
+        return None
     for part, module, known in (("cell", call.cell, cell), ("scorer", call.scorer, scorer)):
         if known and (module is None or formula(module) != known):
             return f"does not know the {part} {type(module).__name__}"

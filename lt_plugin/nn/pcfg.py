@@ -8,8 +8,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from lt_plugin.nn.encoder import check_positive
-from lt_plugin.nn.layout import ChartIndex, Sentences, Table
+from lt_plugin.nn.backend import Call, Operation, numba_kernel
+from lt_plugin.nn.encoder import check_choice, check_positive
+from lt_plugin.nn.inside import inside
+from lt_plugin.nn.layout import ChartIndex, Sentences
+from lt_plugin.nn.layout.autograd import eager
 from lt_plugin.nn.parse import Parse
 from lt_plugin.nn.selection import precise
 from lt_plugin.nn.traits import Traits
@@ -80,8 +83,11 @@ class Pcfg(torch.nn.Module):
         and freeze it.
     max_length :
         A sentence with more words is refused.
+    backend :
+        `"auto"`, `"portable"` or `"fused"`, as for the encoders. The kernels are for a CPU.
     """
 
+    operation = Operation("pcfg", inside, numba_kernel("pcfg"))
     traits = Traits(cost_exponent=3)
 
     def __init__(
@@ -92,12 +98,14 @@ class Pcfg(torch.nn.Module):
         symbol_dim: int = 128,
         word_dim: int = 100,
         max_length: int = MAX_LENGTH,
+        backend: str = "auto",
     ) -> None:
         super().__init__()
+        check_choice("backend", backend, self.operation.backends)
         check_positive(vocab_size=vocab_size, nonterminals=nonterminals, preterminals=preterminals)
         check_positive(symbol_dim=symbol_dim, word_dim=word_dim, max_length=max_length)
         self.nonterminals, self.preterminals = nonterminals, preterminals
-        self.max_length = max_length
+        self.max_length, self.backend = max_length, backend
         linear, symbols = partial(torch.nn.Linear, symbol_dim), nonterminals + preterminals
         self.start = torch.nn.Parameter(torch.empty(1, symbol_dim))
         self.symbols = torch.nn.Parameter(torch.empty(symbols, symbol_dim))
@@ -127,8 +135,9 @@ class Pcfg(torch.nn.Module):
     def forward(self, words: Tensor, lengths: Sequence[int] | None = None) -> Tensor:
         """log P(sentence), (batch,), of `words` (batch, width). A row's first `lengths` count."""
         sentences = self._sentences(words, lengths)
-        found = inside(self.rules(), sentences, ChartIndex(sentences), sentences.pack(words))
-        return sentences.restore(found)
+        rules, index = self.rules(), ChartIndex(sentences)
+        emitted = rules.words[sentences.pack(words)[index.first_words]]
+        return sentences.restore(self._inside(sentences, index, emitted, rules))
 
     def parse(
         self,
@@ -147,9 +156,7 @@ class Pcfg(torch.nn.Module):
             words, [n - k for n, k in zip(whole.row_lengths, marks, strict=True)]
         )
         index = ChartIndex(sentences)
-        with torch.no_grad():
-            rules = self.rules()
-        log_prob, marginal, category = _posteriors(rules, sentences, index, sentences.pack(words))
+        log_prob, marginal, category = self._posteriors(sentences, index, sentences.pack(words))
 
         batch, longest = len(words), whole.longest
         spans = category.new_full((batch, longest - 1, 2), -1)
@@ -179,6 +186,35 @@ class Pcfg(torch.nn.Module):
         is_word = category >= self.nonterminals
         return f"T{category - self.nonterminals}" if is_word else f"NT{category}"
 
+    @eager
+    def _inside(
+        self,
+        sentences: Sentences,
+        index: ChartIndex,
+        emitted: Tensor,
+        rules: Rules,
+        probe: Tensor | None = None,
+    ) -> Tensor:
+        call = Call(self.backend, emitted.device, emitted.dtype)
+        return self.operation(call, sentences, index, emitted, rules.children, rules.root, probe)
+
+    @torch.inference_mode(False)
+    @torch.enable_grad()
+    def _posteriors(
+        self, sentences: Sentences, index: ChartIndex, words: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Each sentence's log P; then each cell's marginal and likeliest symbol."""
+        with torch.no_grad():
+            rules = self.rules()
+        emitted = rules.words[words[index.first_words]].requires_grad_()
+        probe = emitted.new_zeros(index.cells - len(words), self.nonterminals, requires_grad=True)
+        log_prob = self._inside(sentences, index, emitted, rules, probe)
+        total = log_prob.sum() + probe[:0].sum()  # Sentences of one word leave the probe unused.
+        of_words, of_spans = torch.autograd.grad(total, (emitted, probe))
+        marginals = torch.cat([of_words.sum(-1), of_spans.sum(-1)]).clamp(max=1)
+        categories = torch.cat([self.nonterminals + of_words.argmax(-1), of_spans.argmax(-1)])
+        return log_prob.detach(), marginals, categories
+
     def _sentences(self, words: Tensor, lengths: Sequence[int] | None) -> Sentences:
         if words.dim() != 2:
             raise ValueError(f"words must have shape (batch, width), not {tuple(words.shape)}")
@@ -191,68 +227,6 @@ class Pcfg(torch.nn.Module):
                 f"a sentence has {max(lengths)} tokens, and max_length is {self.max_length}"
             )
         return Sentences(lengths, words.device)
-
-
-def inside(
-    rules: Rules,
-    sentences: Sentences,
-    index: ChartIndex,
-    words: Tensor,
-    factors: Sequence[Tensor] | None = None,
-) -> Tensor:
-    """log P of packed sentences. `factors` are added to each width's log inside probabilities."""
-    size = rules.children.size(2)
-    for_spans, for_words = rules.children.split([size, rules.words.size(1)])
-    root_of_spans, root_of_words = rules.root.split([size, rules.words.size(1)])
-    # shape: (spans of this width, symbols)
-    log_inside = rules.words.index_select(0, words.index_select(0, index.first_words))
-    # Two rows a span: for each parent, log P(the span | it is that parent's left or right child).
-    chart, totals = Table(2 * index.cells, log_inside.new_empty(0, size)), []
-    for width in range(1, sentences.longest + 1):
-        if width > 1:
-            log_inside, _ = chart.reduce(
-                partial(index.child_rows, width), _sum_splits, chart.values[:0]
-            )
-        if factors:
-            log_inside = log_inside + factors[width - 1]
-        children, root = (for_words, root_of_words) if width == 1 else (for_spans, root_of_spans)
-        whole = slice(sentences.longer_than(width), sentences.longer_than(width - 1))
-        if whole.start < whole.stop:
-            totals.append((log_inside[index.rank[sentences.starts[whole]]] + root).logsumexp(-1))
-        if width < sentences.longest:
-            chart.append(_log_matmul(log_inside, children.flatten(1)))
-    return torch.cat(totals[::-1])
-
-
-def _sum_splits(splits: Tensor, _: Tensor) -> tuple[Tensor, Tensor]:
-    return splits.logsumexp(1), splits.new_empty(0)
-
-
-def _log_matmul(log_rows: Tensor, matrix: Tensor) -> Tensor:
-    """log(exp(`log_rows`)·`matrix`), with one scale a row. A probability never reaches zero."""
-    scale = log_rows.detach().amax(-1, keepdim=True)
-    product = precise((log_rows - scale).exp() @ matrix)
-    return (product + torch.finfo(product.dtype).tiny).log() + scale
-
-
-@torch.enable_grad()
-def _posteriors(
-    rules: Rules, sentences: Sentences, index: ChartIndex, words: Tensor
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Each sentence's log P; then each cell's marginal and likeliest symbol.
-
-    A symbol's posterior on a span is the gradient of log P with respect to a factor there.
-    """
-    size, factors = rules.children.size(2), []
-    for width in range(1, sentences.longest + 1):
-        cells = index.of_width(width)
-        shape = cells.stop - cells.start, rules.words.size(1) if width == 1 else size
-        factors.append(rules.root.new_zeros(shape, requires_grad=True))
-    log_prob = inside(rules, sentences, index, words, factors)
-    of_words, *of_spans = posteriors = torch.autograd.grad(log_prob.sum(), factors)
-    categories = [size + of_words.argmax(-1), *(each.argmax(-1) for each in of_spans)]
-    marginals = torch.cat([each.sum(-1) for each in posteriors]).clamp(max=1)
-    return log_prob.detach(), marginals, torch.cat(categories)
 
 
 def _best_splits(sentences: Sentences, index: ChartIndex, marginals: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """The grammar against brute force over all trees and all their symbols."""
 
+import copy
 import math
 from collections import Counter
 from itertools import product
@@ -9,14 +10,16 @@ import torch
 
 from lt_plugin import nn
 from tests.nn import naive
+from tests.nn.cases import needs_numba
 
-N, M, WORDS = 2, 2, 3
+N, M, WORDS = 2, 3, 4
 
 
-@pytest.fixture
-def grammar():
+@pytest.fixture(params=["portable", pytest.param("fused", marks=needs_numba)])
+def grammar(request):
     torch.manual_seed(0)
-    return nn.Pcfg(WORDS, N, M, symbol_dim=4, word_dim=3).double()
+    grammar = nn.Pcfg(WORDS, N, M, symbol_dim=4, word_dim=3, backend=request.param)
+    return grammar.double() if request.param == "portable" else grammar
 
 
 def derivations(rules, words, tree, start=0):
@@ -45,7 +48,9 @@ def brute_force(rules, words):
 def test_the_rules_are_distributions(grammar):
     rules = grammar.rules()
     sums = rules.root.exp().sum(0, keepdim=True), rules.children.sum(0), rules.words.exp().sum(0)
-    assert torch.cat([each.flatten() for each in sums]).tolist() == pytest.approx([1] * 7)
+    assert torch.cat([each.flatten() for each in sums]).tolist() == pytest.approx(
+        [1] * (1 + 2 * N + M)
+    )
 
 
 def test_probabilities_and_gradients(grammar):
@@ -55,19 +60,21 @@ def test_probabilities_and_gradients(grammar):
     expected = torch.stack([brute_force(rules, row[:n])[0].log() for row, n in rows])
     found = grammar(words, lengths)
     torch.testing.assert_close(found, expected)
-    torch.testing.assert_close(
-        *(torch.autograd.grad(x.square().sum(), [*grammar.parameters()]) for x in (found, expected))
-    )
+    weights = [*grammar.parameters()]
+    gradients = (torch.autograd.grad(x.square().sum(), weights) for x in (found, expected))
+    tolerance = 1e-4 if found.dtype == torch.float32 else 1e-9
+    torch.testing.assert_close(*gradients, rtol=tolerance, atol=tolerance)
 
 
-def test_marginals_categories_and_the_best_tree(grammar):
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_marginals_categories_and_the_best_tree(grammar, mode):
     words, lengths = torch.randint(WORDS, (4, 4)), [3, 4, 1, 4]
-    with torch.no_grad():
+    with mode():
         parse = grammar.parse(words, lengths)
     torch.testing.assert_close(parse.log_prob, grammar(words, lengths))
     for row, length in enumerate(lengths):
         _, posterior = brute_force(grammar.rules(), words[row, :length])
-        expected = torch.zeros(4, 5, dtype=torch.float64)
+        expected = parse.marginals.new_zeros(4, 5)
         for (span, symbol), p in sorted(posterior.items(), key=lambda item: -item[1]):
             assert expected[span] > 0 or parse.categories[row][span] == symbol
             expected[span] += p
@@ -90,8 +97,48 @@ def test_a_final_mark_joins_at_the_root(grammar):
     assert (marked.marginals[0, 0, 5], marked.categories[0, 0, 5]) == (1, -1)
 
 
-def test_a_long_sentence_does_not_underflow():
-    grammar = nn.Pcfg(1000, 4, 4)
+def test_sentences_of_one_word(grammar):
+    words = torch.tensor([[0], [1]])
+    expected = torch.stack([brute_force(grammar.rules(), row)[0].log() for row in words])
+    parse = grammar.parse(words)
+    torch.testing.assert_close(parse.log_prob, expected)
+    assert parse.marginals[:, 0, 1].tolist() == pytest.approx([1, 1])
+
+
+@needs_numba
+@pytest.mark.parametrize("sharpness", [1, 3])
+def test_the_kernels_match_the_portable_path_in_float64(sharpness):
+    torch.manual_seed(0)
+    fused = nn.Pcfg(50, 19, 11, symbol_dim=16, word_dim=8, backend="fused")
+    fused.symbols.data *= sharpness**2
+    fused.word_vectors.data *= sharpness
+    portable = copy.deepcopy(fused).double()
+    portable.backend = "portable"
+    words, lengths, results = torch.randint(50, (6, 30)), [7, 30, 1, 2, 30, 13], []
+    for grammar in (fused, portable):
+        log_prob = grammar(words, lengths)
+        gradients = torch.autograd.grad(log_prob.mean(), [*grammar.parameters()])
+        results.append([log_prob, grammar.parse(words, lengths).marginals, *gradients])
+    torch.testing.assert_close(*results, check_dtype=False, rtol=1e-3, atol=1e-3)
+
+
+def test_a_second_derivative_is_refused(grammar):
+    log_prob = grammar(torch.randint(WORDS, (2, 4))).sum()
+    (gradient,) = torch.autograd.grad(log_prob, grammar.symbols, create_graph=True)
+    with pytest.raises(RuntimeError, match="no second derivative"):
+        gradient.square().sum().backward()
+
+
+def test_the_portable_path_stays_on_its_device():
+    grammar = nn.Pcfg(WORDS, N, M).to("meta")
+    words = torch.zeros(3, 5, dtype=torch.long, device="meta")
+    grammar(words, [5, 1, 3]).sum().backward()
+    assert grammar.symbols.grad.is_meta
+
+
+@pytest.mark.parametrize("backend", ["portable", pytest.param("fused", marks=needs_numba)])
+def test_a_long_sentence_does_not_underflow(backend):
+    grammar = nn.Pcfg(1000, 4, 4, backend=backend)
     parse = grammar.parse(torch.randint(1000, (1, 60)))
     assert -math.inf < parse.log_prob < -300
     assert parse.marginals.sum().item() == pytest.approx(2 * 60 - 1, rel=1e-3)
