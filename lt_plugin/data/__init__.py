@@ -2,6 +2,7 @@
 
 from lt_plugin.data.batching.collator import WholeBatchCollator
 from lt_plugin.data.batching.sampler import CostBucketSampler
+from lt_plugin.data.batching.short_first import ShortFirstSampler
 from lt_plugin.data.errors import InputError
 from lt_plugin.data.formats.row import FileFormat
 from lt_plugin.data.readers.listops import ListOpsReader
@@ -19,5 +20,6 @@ __all__ = [
     "NliReader",
     "NliTokenizer",
     "SentencesReader",
+    "ShortFirstSampler",
     "WholeBatchCollator",
 ]

@@ -3,7 +3,7 @@ import random
 import pytest
 import torch
 
-from lt_plugin.data import CostBucketSampler, NliReader
+from lt_plugin.data import CostBucketSampler, NliReader, ShortFirstSampler
 from lt_plugin.data.batching import sampler
 
 LENGTHS = [random.Random(k).choice([2, 3, 3, 10, 40]) for k in range(101)]
@@ -31,6 +31,23 @@ def test_batches_depend_on_the_seed_and_the_pass_alone():
     assert len(passes[0]) == len(passes[1]) == second.get_num_batches(INSTANCES)
     backwards = second.get_batch_indices(INSTANCES[::-1])
     assert [[100 - k for k in batch] for batch in backwards] == passes[0]
+
+
+def test_short_first_reorders_only_the_first_pass():
+    def longest(batches):
+        return [max(LENGTHS[k] for k in batch) for batch in batches]
+
+    def curriculum(**settings):
+        return ShortFirstSampler(batch_size=8, max_cost=3000, cost_exponent=3, seed=1, **settings)
+
+    plain, opening = new(), curriculum(start=3, end=12, steps=8)
+    found, expected = (each.get_batch_indices(INSTANCES) for each in (opening, plain))
+    assert sorted(found) == sorted(expected)
+    assert max(longest(found[:6])) == 3 and max(longest(found[:8])) <= 10
+    assert found[8:] == [batch for batch in expected if batch not in found[:8]]
+    assert opening.get_batch_indices(INSTANCES) == plain.get_batch_indices(INSTANCES)
+    none_fits = curriculum(start=1, end=1, steps=1000).get_batch_indices(INSTANCES)
+    assert longest(none_fits) == sorted(longest(expected))
 
 
 @pytest.mark.parametrize("ranks", [2, 3, 7])

@@ -5,10 +5,11 @@ local reader = { type: 'sentences', target: 'none', tolerant: true };
 
 {
   // `vectors` is a file of `dim`-sized word vectors, or null to learn them.
-  config(vectors, dim=100, max_length=21, words=2000)::
-    training({ type: 'pcfg' }, batch_size=32, epochs=2) {
+  config(vectors, epochs, dim=100, max_length=21, words=2000)::
+    training({ type: 'pcfg' }, batch_size=32, epochs=epochs, patience=1) {
       dataset_reader: reader { distinct: true, use_parses: false, max_length: max_length },
       validation_dataset_reader: reader,
+      data_loader+: { batch_sampler+: { type: 'short_first', end: max_length } },
       vocabulary: { max_vocab_size: words },
       model: { type: 'pcfg', pretrained_file: vectors, word_dim: dim },
       trainer+: {
