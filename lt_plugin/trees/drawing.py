@@ -70,10 +70,14 @@ def to_latex(tree: Walkable) -> str:
     return f"\\begin{{forest}} {_FOREST_STYLE}\n{' '.join(leaves)}\n\\end{{forest}}"
 
 
-def to_svg(*trees: Walkable) -> str:
-    """One picture, with the trees below one another."""
+def to_svg(*trees: Walkable, captions: Sequence[str] | None = None) -> str:
+    """One picture, with the trees below one another, each under its caption if there are any."""
     parts, top, width = [], 0, 0
-    for tree in trees:
+    for tree, caption in zip(trees, captions or [""] * len(trees), strict=True):
+        if caption := printable(caption):
+            place = f'x="0" y="{top + 22}" text-anchor="start" font-weight="bold"'
+            parts.append(f"<text {place}>{html.escape(caption)}</text>")
+            top, width = top + 26, max(width, _CELL * _width(caption))
         tokens, nodes = _layout(tree)
         base = top + _LEVEL * nodes[-1].level + 4
         strokes = (

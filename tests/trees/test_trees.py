@@ -81,6 +81,12 @@ def test_tokens_stay_text_in_pictures():
     assert "\x1b" not in trees.to_text(Tree(["\x1b[2J", "a"]))
 
 
+def test_captions_stand_above_their_trees():
+    picture = ElementTree.fromstring(trees.to_svg(Tree(["a"]), Tree(["b"]), captions=["<1>", "2"]))
+    texts = sorted((int(node.get("y")), node.text) for node in picture if node.tag.endswith("text"))
+    assert [text for _, text in texts] == ["<1>", "a", "2", "b"]
+
+
 def test_random_trees_merge_uniform_pairs():
     rng = random.Random(0)
     counts = Counter(trees.random_tree("abcd", rng) for _ in range(6000))
