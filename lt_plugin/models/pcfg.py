@@ -41,8 +41,8 @@ class PcfgModel(Model):
     def __init__(
         self,
         vocab: Vocabulary,
-        nonterminals: int = 256,
-        preterminals: int = 256,
+        nonterminals: int = 128,
+        preterminals: int = 128,
         symbol_dim: int = 128,
         word_dim: int = 100,
         pretrained_file: Optional[str] = None,
@@ -58,8 +58,7 @@ class PcfgModel(Model):
         with checked_settings(word_dim, None):
             self.encoder = nn.Pcfg(vocab.get_vocab_size(), *sizes, backend)
         if pretrained_file is not None:
-            vectors = GloveEmbedding(vocab, word_dim, pretrained_file, train_unseen=True).weight
-            self.encoder.word_vectors = torch.nn.Parameter(vectors.data, requires_grad=False)
+            self.encoder.word_vectors = _frozen_vectors(vocab, word_dim, pretrained_file)
         self._surprisal = Means("surprisal")
         self._tree_metrics = TreeMetrics()
 
@@ -124,3 +123,10 @@ class PcfgModel(Model):
             raise ConfigurationError("pcfg takes one token indexer, of single ids")
         rows = [[word for word in row if word] for row in words.tolist()]
         return words, [*map(len, rows)], [len(row) > 1 and row[-1] in self._marks for row in rows]
+
+
+def _frozen_vectors(vocab: Vocabulary, size: int, file: str) -> torch.nn.Parameter:
+    vectors = GloveEmbedding(vocab, size, file, train_unseen=True).weight.data
+    # At the mean, where the embedder puts it, the unknown word could be no symbol's likeliest.
+    vectors[vocab.get_token_index(vocab._oov_token)].normal_(0, vectors.std().item())
+    return torch.nn.Parameter(vectors, requires_grad=False)

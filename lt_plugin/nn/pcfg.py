@@ -93,8 +93,8 @@ class Pcfg(torch.nn.Module):
     def __init__(
         self,
         vocab_size: int,
-        nonterminals: int = 256,
-        preterminals: int = 256,
+        nonterminals: int = 128,
+        preterminals: int = 128,
         symbol_dim: int = 128,
         word_dim: int = 100,
         max_length: int = MAX_LENGTH,

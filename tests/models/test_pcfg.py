@@ -3,8 +3,11 @@ import math
 import re
 
 import pytest
+import torch
+from allennlp.data import Vocabulary
 
 import lt_plugin as plugin
+from lt_plugin.models import PcfgModel
 from tests.runs import lt_plugin, metrics, predict, read_jsonl, train
 
 SMALL = {"model.nonterminals": 8, "model.preterminals": 8, "model.symbol_dim": 16}
@@ -55,6 +58,17 @@ def test_gold_trees_do_not_touch_training(grammar, toy_data, tmp_path):
     text.write_text("".join(f"{row['sentence1']}\n{row['sentence2']}\n" for row in rows))
     train("pcfg_snli", tmp_path / "run", toy_data, SMALL | {"train_data_path": str(text)})
     assert metrics(tmp_path / "run")["training_loss"] == metrics(grammar)["training_loss"]
+
+
+def test_the_unknown_word_can_be_a_symbols_likeliest(tmp_path):
+    torch.manual_seed(0)
+    words, file = [f"w{k}" for k in range(20)], tmp_path / "vectors.txt"
+    rows = zip(words, torch.randn(20, 50).tolist(), strict=True)
+    file.write_text("".join(f"{word} {' '.join(map(str, row))}\n" for word, row in rows))
+    vocab = Vocabulary(tokens_to_add={"tokens": words})
+    vectors = PcfgModel(vocab, word_dim=50, pretrained_file=str(file)).encoder.word_vectors
+    unknown = vocab.get_token_index("never seen")
+    assert (vectors @ vectors[unknown]).argmax() == unknown
 
 
 def test_plain_text_in_any_language_without_vectors(tmp_path):
