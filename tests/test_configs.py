@@ -45,6 +45,8 @@ def test_nli(name, trained, tmp_path):
 def test_listops(name, trained, tmp_path):
     (found,) = predict(trained(name), tmp_path, [{"sentence": "[MAX 1 2 ]"}])
     assert list(found["probs"]) == list("0123456789")
+    longest_real_row = 939
+    assert getattr(load(trained(name)).model.encoder, "max_length", math.inf) >= longest_real_row
     assert ("best_validation_f1_gold" in metrics(trained(name))) == (name != "lstm_listops")
 
 

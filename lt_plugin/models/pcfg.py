@@ -67,7 +67,7 @@ class PcfgModel(Model):
     ) -> dict[str, Any]:
         """`loss`, which is the mean of −log P(sentence). In evaluation, `parse` too."""
         for example in metadata or ():
-            check_length(self.encoder, example.sentences[0], "sentence", example.file, example.line)
+            self.check_length(example)
         words, lengths, marks = self._read(sentence)
         scored = [length - mark for length, mark in zip(lengths, marks, strict=True)]
         output: dict[str, Any] = {}
@@ -80,6 +80,10 @@ class PcfgModel(Model):
             self._tree_metrics(list(filter(None, parse.trees)), gold)
         self._surprisal.add("surprisal", -log_prob.sum().item(), sum(scored))
         return output | {"loss": -log_prob.mean()}
+
+    def check_length(self, example: Example) -> None:
+        """Refuses a row that the grammar would refuse, and says where it is."""
+        check_length(self.encoder, example.sentences[0], "sentence", example.file, example.line)
 
     def parse_text(
         self, text: TextFieldTensors, sentences: Sequence[Sentence], nodes: bool = False

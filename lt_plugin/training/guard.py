@@ -21,7 +21,9 @@ class NotFiniteError(ArithmeticError):
 
 @TrainerCallback.register("guard")
 class Guard(TrainerCallback):
-    """Stops at a loss or gradient that is not finite, and refuses data whose labels are all absent.
+    """Stops at a loss or gradient that is not finite, and refuses useless data at the start.
+
+    That is data whose labels are all absent, or with a row that the model would refuse later.
 
     It uses the values that the trainer reads from the device anyway. Only without `grad_norm` does
     it add a read, one a step. No callback runs between the loss or the gradients and the
@@ -31,9 +33,11 @@ class Guard(TrainerCallback):
     def on_start(self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: Any) -> None:
         super().on_start(trainer, is_primary)
         loaders = {"train": trainer.data_loader, "validation": trainer._validation_data_loader}
-        for loader in loaders.values():
+        for split, loader in loaders.items():
             if loader is not None:
                 _check_loader(loader, trainer._distributed)
+                _check_rows(loader, trainer.model.train(split == "train"))
+        trainer.model.train()
         if is_primary:
             write_row_counts(self.serialization_dir, **loaders)
         _watch_steps(trainer)
@@ -102,6 +106,15 @@ def _check_loader(loader: Any, distributed: bool) -> None:
             raise ConfigurationError(
                 "distributed runs cannot have both num_workers and max_instances_in_memory"
             )
+
+
+def _check_rows(loader: Any, model: Any) -> None:
+    """The rows in memory. A bad validation row would otherwise cost an epoch of training."""
+    if hasattr(model, "check_length"):
+        for instance in getattr(loader, "_instances", None) or ():
+            example = getattr(instance.fields.get("metadata"), "metadata", None)
+            if isinstance(example, Example):
+                model.check_length(example)
 
 
 def _largest_gradient(model: torch.nn.Module) -> float:

@@ -15,6 +15,7 @@ from allennlp.training import GradientDescentTrainer
 from lt_plugin.data.errors import InputError
 from lt_plugin.training import Guard, NotFiniteError
 from lt_plugin.training.row_counts import read_row_counts
+from tests.runs import PAIR, train, write_jsonl
 
 
 class Square(Model):
@@ -87,6 +88,21 @@ def test_reads_from_the_device(grad_norm, extra, tmp_path):
         with mock.patch.multiple(torch.Tensor, **methods):
             run(tmp_path, guarded=guarded, grad_norm=grad_norm)
     assert reads[False] >= 9 and reads[True] == reads[False] + extra
+
+
+@pytest.mark.parametrize(
+    "name, settings, cause",
+    [
+        ("cky_snli", {"model.encoder.max_length": 20}, "has 21 tokens"),
+        ("pcfg_snli", {"model.max_length": 20}, "has 21 tokens"),
+        ("tree_lstm_snli", {"validation_dataset_reader.parsed_only": False}, "has no binary tree"),
+    ],
+)
+def test_a_bad_validation_row_stops_the_run_at_once(name, settings, cause, tmp_path, toy_data):
+    dev = write_jsonl(tmp_path / "dev.jsonl", [PAIR | {"premise": "a " * 21, "label": "neutral"}])
+    epoch = mock.patch.object(GradientDescentTrainer, "_train_epoch", side_effect=AssertionError)
+    with epoch, pytest.raises(InputError, match=f"dev.jsonl, line 1: .* {cause}"):
+        train(name, tmp_path / "run", toy_data, settings | {"validation_data_path": str(dev)})
 
 
 def test_the_rows_are_counted(trained):

@@ -11,7 +11,7 @@ function(encoder, dim=64, max_length=100, batch_size=64)
     model: {
       type: 'latent_tree_classifier',
       text_field_embedder: { token_embedders: { tokens: { type: 'embedding', embedding_dim: dim } } },
-      encoder: encoders.sized(encoder, dim),
+      encoder: std.get(encoders.traits(encoder), 'for_long_rows', {}) + encoders.sized(encoder, dim),
     },
     trainer+: { optimizer+: { lr: 4e-3 } },
   }
