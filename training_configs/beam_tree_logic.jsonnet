@@ -1,4 +1,4 @@
 local logic = import 'lib/logic.libsonnet';
 local recipes = import 'lib/recipes.libsonnet';
 
-logic({ type: 'beam_tree' }) + recipes.beam_tree(epochs=3)
+logic({ type: 'beam_tree' }) + recipes.beam_tree(epochs=7)
