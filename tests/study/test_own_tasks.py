@@ -36,7 +36,8 @@ def test_an_encoder_takes_the_tasks_sizes_unless_it_has_its_own():
     soft, lstm, gumbel = (
         e.config["model"]["encoder"] for e in configs.experiments(models, ["listops"])
     )
-    assert soft == {"type": "cky", "selection": "soft", "input_dim": 64, "hidden_dim": 64}
+    sizes = {"input_dim": 64, "hidden_dim": 64, "max_length": 1024}
+    assert soft == {"type": "cky", "selection": "soft", **sizes}
     assert lstm == {"type": "lstm", "input_size": 64, "hidden_size": 300}
     assert gumbel["leaf_rnn"] == {"type": "lstm", "input_size": 64, "hidden_size": 100}
 

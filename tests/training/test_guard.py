@@ -95,7 +95,11 @@ def test_reads_from_the_device(grad_norm, extra, tmp_path):
     [
         ("cky_snli", {"model.encoder.max_length": 20}, "has 21 tokens"),
         ("pcfg_snli", {"model.max_length": 20}, "has 21 tokens"),
-        ("tree_lstm_snli", {"validation_dataset_reader.parsed_only": False}, "has no binary tree"),
+        (
+            "tree_lstm_snli",
+            {"validation_dataset_reader.require_parses": False},
+            "has no binary tree",
+        ),
     ],
 )
 def test_a_bad_validation_row_stops_the_run_at_once(name, settings, cause, tmp_path, toy_data):
