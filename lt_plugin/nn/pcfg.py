@@ -136,7 +136,8 @@ class Pcfg(torch.nn.Module):
         """log P(sentence), (batch,), of `words` (batch, width). A row's first `lengths` count."""
         sentences = self._sentences(words, lengths)
         rules, index = self.rules(), ChartIndex(sentences)
-        emitted = rules.words[sentences.pack(words)[index.first_words]]
+        # Unlike indexing, `index_select` has a gradient that repeats on several threads.
+        emitted = rules.words.index_select(0, sentences.pack(words)[index.first_words])
         return sentences.restore(self._inside(sentences, index, emitted, rules))
 
     def parse(
