@@ -136,8 +136,7 @@ class Pcfg(torch.nn.Module):
         """log P(sentence), (batch,), of `words` (batch, width). A row's first `lengths` count."""
         sentences = self._sentences(words, lengths)
         rules, index = self.rules(), ChartIndex(sentences)
-        # Unlike indexing, `index_select` has a gradient that repeats on several threads.
-        emitted = rules.words.index_select(0, sentences.pack(words)[index.first_words])
+        emitted = _emitted(rules, index, sentences.pack(words))
         return sentences.restore(self._inside(sentences, index, emitted, rules))
 
     def parse(
@@ -207,7 +206,7 @@ class Pcfg(torch.nn.Module):
         """Each sentence's log P; then each cell's marginal and likeliest symbol."""
         with torch.no_grad():
             rules = self.rules()
-        emitted = rules.words[words[index.first_words]].requires_grad_()
+        emitted = _emitted(rules, index, words).requires_grad_()
         probe = emitted.new_zeros(index.cells - len(words), self.nonterminals, requires_grad=True)
         log_prob = self._inside(sentences, index, emitted, rules, probe)
         total = log_prob.sum() + probe[:0].sum()  # Sentences of one word leave the probe unused.
@@ -228,6 +227,12 @@ class Pcfg(torch.nn.Module):
                 f"a sentence has {max(lengths)} tokens, and max_length is {self.max_length}"
             )
         return Sentences(lengths, words.device)
+
+
+def _emitted(rules: Rules, index: ChartIndex, words: Tensor) -> Tensor:
+    """log P(word | preterminal) of the packed `words`, in the order of their cells."""
+    # Unlike indexing, `index_select` has a gradient that repeats on several threads.
+    return rules.words.index_select(0, words[index.first_words])
 
 
 def _best_splits(sentences: Sentences, index: ChartIndex, marginals: Tensor) -> Tensor:

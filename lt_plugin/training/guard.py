@@ -12,7 +12,7 @@ from lt_plugin.data.batching.sampler import CostBucketSampler
 from lt_plugin.data.errors import InputError
 from lt_plugin.data.readers.example import Example
 from lt_plugin.data.readers.reader import RowReader
-from lt_plugin.training.row_counts import counts, write_row_counts
+from lt_plugin.training.row_counts import counts, instances_in_memory, write_row_counts
 
 
 class NotFiniteError(ArithmeticError):
@@ -111,7 +111,7 @@ def _check_loader(loader: Any, distributed: bool) -> None:
 def _check_rows(loader: Any, model: Any) -> None:
     """The rows in memory. A bad validation row would otherwise cost an epoch of training."""
     if hasattr(model, "check_length"):
-        for instance in getattr(loader, "_instances", None) or ():
+        for instance in instances_in_memory(loader) or ():
             example = getattr(instance.fields.get("metadata"), "metadata", None)
             if isinstance(example, Example):
                 model.check_length(example)

@@ -22,9 +22,14 @@ def counts(instance: Instance) -> bool:
     return not (isinstance(label, LabelField) and label.label == -1)
 
 
+def instances_in_memory(loader: Any) -> list[Instance] | None:
+    """A data loader's instances, or `None` if it is lazy."""
+    return getattr(loader, "_instances", None)
+
+
 def rows_in_memory(loader: Any) -> int | None:
     """How many of a data loader's rows count, or `None` if finding out would mean reading them."""
-    instances = getattr(loader, "_instances", None)
+    instances = instances_in_memory(loader)
     return None if instances is None else sum(map(counts, instances))
 
 

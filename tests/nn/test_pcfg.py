@@ -74,7 +74,7 @@ def test_marginals_categories_and_the_best_tree(grammar, mode):
     torch.testing.assert_close(parse.log_prob, grammar(words, lengths))
     for row, length in enumerate(lengths):
         _, posterior = brute_force(grammar.rules(), words[row, :length])
-        expected = parse.marginals.new_zeros(4, 5)
+        expected = torch.zeros(4, 5, dtype=grammar.symbols.dtype)
         for (span, symbol), p in sorted(posterior.items(), key=lambda item: -item[1]):
             assert expected[span] > 0 or parse.categories[row][span] == symbol
             expected[span] += p
