@@ -15,6 +15,7 @@ def inside(
     words: Tensor,
     children: Tensor,
     root: Tensor,
+    potentials: Tensor | None,
     probe: Tensor | None,
 ) -> Tensor:
     """log P of each sentence. `children` and `root` are as in `Rules`.
@@ -41,6 +42,8 @@ def inside(
             splits = partial(index.child_rows, width)
             log_inside, _ = chart.reduce(splits, _sum_splits, chart.values[:0])
             log_inside = log_inside + probes[width - 2] if probes else log_inside
+            if potentials is not None:
+                log_inside = log_inside + potentials[index.of_width(width), None]
         rules, top = (for_words, root_of_words) if width == 1 else (for_spans, root_of_spans)
         whole = slice(sentences.longer_than(width), sentences.longer_than(width - 1))
         if whole.start < whole.stop:

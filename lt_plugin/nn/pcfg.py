@@ -132,12 +132,35 @@ class Pcfg(torch.nn.Module):
             words=precise(words).log_softmax(-1).T,
         )
 
-    def forward(self, words: Tensor, lengths: Sequence[int] | None = None) -> Tensor:
-        """log P(sentence), (batch,), of `words` (batch, width). A row's first `lengths` count."""
+    def forward(
+        self, words: Tensor, lengths: Sequence[int] | None = None, potentials: Tensor | None = None
+    ) -> Tensor:
+        """log P(sentence), (batch,), of `words` (batch, width). A row's first `lengths` count.
+
+        `potentials[row, start, end]` is added to the log-score of each tree that has that span.
+        """
         sentences = self._sentences(words, lengths)
         rules, index = self.rules(), ChartIndex(sentences)
         emitted = _emitted(rules, index, sentences.pack(words))
-        return sentences.restore(self._inside(sentences, index, emitted, rules))
+        added = None if potentials is None else potentials[_places(sentences, index)]
+        return sentences.restore(self._inside(sentences, index, emitted, rules, added))
+
+    @torch.inference_mode(False)
+    @torch.enable_grad()
+    def marginals(
+        self, words: Tensor, lengths: Sequence[int] | None = None, potentials: Tensor | None = None
+    ) -> Tensor:
+        """At `[row, start, end]`, the probability that the span is a constituent."""
+        sentences = self._sentences(words, lengths)
+        with torch.no_grad():
+            rules, index = self.rules(), ChartIndex(sentences)
+        emitted, places = _emitted(rules, index, sentences.pack(words)), _places(sentences, index)
+        added = emitted.new_zeros(index.cells) if potentials is None else potentials[places]
+        added = added.detach().clone().requires_grad_()
+        log_prob = self._inside(sentences, index, emitted, rules, added)
+        marginals = emitted.new_zeros(len(words), sentences.longest, sentences.longest + 1)
+        marginals[places] = torch.autograd.grad(log_prob.sum(), added)[0].clamp(max=1)
+        return marginals
 
     def parse(
         self,
@@ -193,10 +216,15 @@ class Pcfg(torch.nn.Module):
         index: ChartIndex,
         emitted: Tensor,
         rules: Rules,
+        potentials: Tensor | None = None,
         probe: Tensor | None = None,
     ) -> Tensor:
+        if potentials is not None:
+            emitted = emitted + potentials[: len(emitted), None]
         call = Call(self.backend, emitted.device, emitted.dtype)
-        return self.operation(call, sentences, index, emitted, rules.children, rules.root, probe)
+        return self.operation(
+            call, sentences, index, emitted, rules.children, rules.root, potentials, probe
+        )
 
     @torch.inference_mode(False)
     @torch.enable_grad()
@@ -208,7 +236,7 @@ class Pcfg(torch.nn.Module):
             rules = self.rules()
         emitted = _emitted(rules, index, words).requires_grad_()
         probe = emitted.new_zeros(index.cells - len(words), self.nonterminals, requires_grad=True)
-        log_prob = self._inside(sentences, index, emitted, rules, probe)
+        log_prob = self._inside(sentences, index, emitted, rules, None, probe)
         total = log_prob.sum() + probe[:0].sum()  # Sentences of one word leave the probe unused.
         of_words, of_spans = torch.autograd.grad(total, (emitted, probe))
         marginals = torch.cat([of_words.sum(-1), of_spans.sum(-1)]).clamp(max=1)
@@ -227,6 +255,12 @@ class Pcfg(torch.nn.Module):
                 f"a sentence has {max(lengths)} tokens, and max_length is {self.max_length}"
             )
         return Sentences(lengths, words.device)
+
+
+def _places(sentences: Sentences, index: ChartIndex) -> tuple[Tensor, Tensor, Tensor]:
+    """Each cell's row of the batch, start and end."""
+    sentence, start, end = index.coordinates()
+    return sentences.tensor(sentences.rows)[sentence], start, end
 
 
 def _emitted(rules: Rules, index: ChartIndex, words: Tensor) -> Tensor:

@@ -148,3 +148,20 @@ def test_a_long_sentence_does_not_underflow(backend):
 def test_bad_lengths(grammar, lengths, message):
     with pytest.raises(ValueError, match=message):
         grammar(torch.zeros(1, 600, dtype=torch.long), lengths)
+
+
+def test_potentials(grammar):
+    words, potentials = torch.randint(WORDS, (1, 4)), torch.randn(1, 4, 5).to(grammar.start)
+    rules, total, expected = grammar.rules(), 0, torch.zeros_like(potentials[0])
+    for tree in naive.all_trees(0, 4):
+        for top, p, labelled in derivations(rules, words[0], tree):
+            p = p * (rules.root[top] + sum(potentials[0][span] for span, _ in labelled)).exp()
+            total = total + p
+            for span, _ in labelled:
+                expected[span] += p.item()
+    found = grammar(words, None, potentials)[0]
+    torch.testing.assert_close(found, total.log())
+    torch.testing.assert_close(
+        *(torch.autograd.grad(x, grammar.symbols) for x in (found, total.log()))
+    )
+    torch.testing.assert_close(grammar.marginals(words, None, potentials)[0], expected / total)

@@ -19,6 +19,7 @@ def run(
     words: Tensor,
     children: Tensor,
     root: Tensor,
+    potentials: Tensor | None,
     probe: Tensor | None,
 ) -> Tensor:
     size, several = children.size(2), sentences.longer_than(1)
@@ -26,7 +27,14 @@ def run(
     scale = words.detach().amax(-1, keepdim=True)
     of_words = (words - scale).exp() @ children[size:].flatten(1)
     found, scales = _Inside.apply(
-        index, sentences.longest, tops[:several], scale[:, 0], of_words, children[:size], probe
+        index,
+        sentences.longest,
+        tops[:several],
+        scale[:, 0],
+        of_words,
+        children[:size],
+        potentials,
+        probe,
     )
     of_spans = (found @ root[:size].exp() + _TINY).log() + scales
     return torch.cat([of_spans, (words[tops[several:]] + root[size:]).logsumexp(-1)])
@@ -45,6 +53,7 @@ class _Inside(torch.autograd.Function):
         word_scales: Tensor,
         of_words: Tensor,
         children: Tensor,
+        potentials: Tensor | None,
         probe: Tensor | None,
     ) -> tuple[Tensor, Tensor]:
         size, words = len(children), index.of_width(1)
@@ -58,8 +67,10 @@ class _Inside(torch.autograd.Function):
             pcfg.join(arrays, width, rows.numpy())
             largest = rows.amax(-1, keepdim=True).clamp_(min=_TINY)
             scales[cells] += largest[:, 0].log()
+            if potentials is not None:
+                scales[cells] += potentials[cells]
             torch.mm(rows.div_(largest), children.flatten(1), out=chart[cells])
-        ctx.index, ctx.longest = index, longest
+        ctx.index, ctx.longest, ctx.potentials = index, longest, potentials
         ctx.save_for_backward(tops, inside, chart, scales, children, of_words)
         ctx.mark_non_differentiable(top_scales := scales[tops])
         return inside[tops], top_scales
@@ -72,17 +83,20 @@ class _Inside(torch.autograd.Function):
         tops, inside, chart, scales, children, _ = ctx.saved_tensors
         index, size = ctx.index, len(children)
         outside, grad = torch.zeros_like(inside), torch.zeros_like(chart)
-        outside[tops] = grad_tops
+        outside[tops], scales = grad_tops, scales.clone()
         arrays, totals = _arrays(chart, scales, index), grad.view(-1, 2, size).numpy()
         for width in range(ctx.longest, 1, -1):
             cells = index.of_width(width)
             rows = outside[cells].addmm_(grad[cells], children.flatten(1).T)
+            if ctx.potentials is not None:
+                scales[cells] -= ctx.potentials[cells]
             pcfg.spread(arrays, width, rows.numpy(), totals)
         words = index.of_width(1).stop
-        for_rules, for_probe = ctx.needs_input_grad[-2:]
+        for_rules, for_potentials, for_probe = ctx.needs_input_grad[-3:]
         of_rules = (inside[words:].T @ grad[words:]).view_as(children) if for_rules else None
         posteriors = inside[words:] * outside[words:] if for_probe else None
-        return None, None, None, None, grad[:words], of_rules, posteriors
+        marginals = (inside * outside).sum(-1) if for_potentials else None
+        return None, None, None, None, grad[:words], of_rules, marginals, posteriors
 
 
 def _arrays(chart: Tensor, scales: Tensor, index: ChartIndex) -> pcfg.Chart:
