@@ -7,6 +7,7 @@ import torch
 
 from lt_plugin import nn
 from lt_plugin.trees import Tree
+from tests.nn.test_encoder import rebuilt
 from tests.runs import FIXTURES
 
 
@@ -25,6 +26,11 @@ def test_pickled_encoders_give_the_same_results_and_gradients(stored):
         assert found.trees == parse.trees and parse.nodes is None
         torch.testing.assert_close(found.vectors, parse.vectors)
         torch.testing.assert_close(torch.autograd.grad(found.vectors.sum(), tokens)[0], gradient)
+
+
+def test_pickled_encoders_have_their_constructors_arguments(stored):
+    for encoder, _, _ in stored["encoders"]:
+        assert rebuilt(encoder).cell.input_dim == 3
 
 
 def test_pickled_trees_and_cells(stored):

@@ -8,11 +8,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from lt_plugin.nn.backend import Operation, numba_kernel
-from lt_plugin.nn.cells import Cell, CellChoice, GatedCell
-from lt_plugin.nn.encoder import TreeEncoder, check_choice, check_positive
+from lt_plugin.nn.beams import BeamEncoder
+from lt_plugin.nn.cells import Cell, CellChoice, GatedCell, on_rows
+from lt_plugin.nn.encoder import check_choice, check_positive
 from lt_plugin.nn.layout import Merges, Sentences, Table
 from lt_plugin.nn.parse import Beams, Parse, ScoredTree
-from lt_plugin.nn.selection import best_first, gumbel_noise, mix, precise
+from lt_plugin.nn.selection import best_first, gumbel_noise, merge_noise, mix, precise
 from lt_plugin.nn.traits import Traits
 from lt_plugin.trees import Tree
 
@@ -76,21 +77,22 @@ def search_merges(
         scores = totals.flatten(1).gather(1, chosen)
         source = chosen.div(kept.size(2), rounding_mode="floor")
         children = merges.merge(kept.flatten(1).gather(1, chosen), source)
-        parents = cell(*states.read(children).unbind())
+        parents = cell(*states.read(children.flatten(1)).unbind())
         states.append(parents)
         terms.append(scorer.terms(cell.output(parents)))
     scores = torch.cat([scores, first[len(scores) :]])
     order = best_first(scores, places)
     rows = torch.arange(len(order), device=order.device)[:, None]
+    best = merges.by_gap[rows[:, 0], order[:, 0]]
     return Beams(
-        roots=cell.output(states.read(merges.rows[rows, order, 0])),
+        roots=on_rows(cell.output, states.read(merges.rows[rows, order, 0])),
         scores=scores.gather(1, order),
         spans=merges.spans()[rows, order[:, :trees]],
-        nodes=cell.output(states.read(merges.by_gap[rows[:, 0], order[:, 0]])) if nodes else None,
+        nodes=on_rows(cell.output, states.read(best)) if nodes else None,
     )
 
 
-class BeamTree(TreeEncoder):
+class BeamTree(BeamEncoder):
     """Beam search over merges of adjacent nodes (EBT-GRC: Ray Chowdhury and Caragea 2023).
 
     A small network scores each pair, and only the merges that stay in the beam are composed. In
@@ -128,24 +130,11 @@ class BeamTree(TreeEncoder):
     def traits(self) -> Traits:
         return Traits(cost_exponent=2)
 
-    @torch.no_grad()
-    def best_trees(
-        self, tokens: Tensor, mask: Tensor | None = None, k: int | None = None
+    def _best_trees(
+        self, sentences: Sentences, words: Tensor, beam_size: int, k: int
     ) -> list[list[ScoredTree]]:
-        """For each row, up to `k` trees of the final beam (all of it by default), best first.
-
-        The beam widens to `k` if it is narrower. Two orders of merges can give one tree, whose
-        score is then the logarithm of their summed probabilities.
-        """
-        k = self.beam_size if k is None else k
-        check_positive(k=k)
-        sentences, words = self._pack(tokens, mask)
-        found = []
-        if sentences:
-            places = max(k, self.beam_size)
-            beams = self._search(sentences, words, places, trees=places, sample=False, nodes=False)
-            found = [_distinct(beam)[:k] for beam in beams.scored_trees(sentences.lengths)]
-        return sentences.restore_list(found, list)
+        beams = self._search(sentences, words, beam_size, beam_size, sample=False, nodes=False)
+        return [_distinct(beam)[:k] for beam in beams.scored_trees(sentences.lengths)]
 
     def parse_packed(
         self, sentences: Sentences, words: Tensor, gold: Tensor | None, nodes: bool
@@ -164,13 +153,7 @@ class BeamTree(TreeEncoder):
         sample: bool,
         nodes: bool,
     ) -> Beams:
-        noise = None
-        if sample:
-            like = precise(words.new_zeros(()))
-            noise = [
-                self._noise(like.expand(sentences.longer_than(pairs), places, pairs + places))
-                for pairs in range(sentences.longest - 1, 0, -1)
-            ]
+        noise = merge_noise(self._noise, sentences, words, places) if sample else None
         call, leaves = self.kernel_call(words, places), self.cell.leaves(words)
         return self.operation(
             call, sentences, leaves, self.cell, self.scorer, places, trees, noise, nodes
@@ -178,6 +161,7 @@ class BeamTree(TreeEncoder):
 
 
 def _distinct(beam: Sequence[ScoredTree]) -> list[ScoredTree]:
+    """Two orders of merges can give one tree. This lists it once, with their summed probability."""
     scores: dict[Tree, list[float]] = {}
     for tree, score in beam:
         scores.setdefault(tree, []).append(score)

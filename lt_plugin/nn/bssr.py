@@ -7,8 +7,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from lt_plugin.nn.backend import TRITON_BEAM, Operation, numba_kernel, triton_kernel
-from lt_plugin.nn.cells import Cell, CellChoice
-from lt_plugin.nn.encoder import MAX_LENGTH, TreeEncoder, check_choice, check_positive
+from lt_plugin.nn.beams import BeamEncoder
+from lt_plugin.nn.cells import Cell, CellChoice, on_rows
+from lt_plugin.nn.encoder import MAX_LENGTH, check_choice, check_positive
 from lt_plugin.nn.layout import Sentences, Stacks, Table
 from lt_plugin.nn.layout.stacks import SHIFT
 from lt_plugin.nn.parse import Beams, Parse, ScoredTree
@@ -76,8 +77,9 @@ def search_actions(
 
         frontier = frontier.gather(2, (chosen >> 1).expand(3, -1, -1))
         shift = chosen & 1 == SHIFT
-        s1, s2, q1 = states.read(frontier).unbind()
-        pushed = torch.where(shift[..., None], q1, cell(s2, s1))
+        # shape: (working * places, state_dim)
+        s1, s2, q1 = states.read(frontier.flatten(1)).unbind()
+        pushed = torch.where(shift.reshape(-1, 1), q1, cell(s2, s1))
         states.append(pushed)
         terms.append(F.linear(cell.output(pushed), on_stack))
         top = stacks.push(frontier, shift)
@@ -85,11 +87,12 @@ def search_actions(
             finished.append((top[remaining:], scores[remaining:]))
             top, scores = top[:remaining], scores[:remaining]
     top, scores = (torch.cat(parts) for parts in zip(*reversed(finished), strict=True))
-    found = cell.output(states.read(stacks.by_gap(top[:, 0]))) if nodes else None
-    return Beams(cell.output(states.read(top)), scores, stacks.spans(top[:, :trees]), found)
+    found = on_rows(cell.output, states.read(stacks.by_gap(top[:, 0]))) if nodes else None
+    roots = on_rows(cell.output, states.read(top))
+    return Beams(roots, scores, stacks.spans(top[:, :trees]), found)
 
 
-class Bssr(TreeEncoder):
+class Bssr(BeamEncoder):
     """Shift-reduce parsing with beam search (Maillard and Clark 2018).
 
     Time and memory are linear in the length. See `TreeEncoder` for the other parameters.
@@ -135,22 +138,11 @@ class Bssr(TreeEncoder):
     def traits(self) -> Traits:
         return Traits(scheduled=("beam_size",))
 
-    @torch.no_grad()
-    def best_trees(
-        self, tokens: Tensor, mask: Tensor | None = None, k: int | None = None
+    def _best_trees(
+        self, sentences: Sentences, words: Tensor, beam_size: int, k: int
     ) -> list[list[ScoredTree]]:
-        """For each row, the `k` best trees of the final beam (all of it by default), best first.
-
-        The beam widens to `k` if it is narrower. A short sentence has fewer trees.
-        """
-        k = self.beam_size if k is None else k
-        check_positive(k=k)
-        sentences, words = self._pack(tokens, mask)
-        found = []
-        if sentences:
-            beams = self._search(sentences, words, max(k, self.beam_size), trees=k, nodes=False)
-            found = beams.scored_trees(sentences.lengths)
-        return sentences.restore_list(found, list)
+        beams = self._search(sentences, words, beam_size, trees=k, nodes=False)
+        return beams.scored_trees(sentences.lengths)
 
     def parse_packed(
         self, sentences: Sentences, words: Tensor, gold: Tensor | None, nodes: bool

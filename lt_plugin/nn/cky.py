@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from lt_plugin.nn.backend import Operation, numba_kernel, triton_kernel
-from lt_plugin.nn.cells import Cell, CellChoice
+from lt_plugin.nn.cells import Cell, CellChoice, on_rows
 from lt_plugin.nn.encoder import TreeEncoder, check_choice, check_positive
 from lt_plugin.nn.layout import ChartIndex, Sentences, Table
 from lt_plugin.nn.parse import Parse
@@ -70,8 +70,8 @@ def _select(
     shares: Tensor, query: Tensor, combine: Callable, output: Callable, soft: bool
 ) -> tuple[Tensor, Tensor]:
     """From summed shares (spans, splits, size) to a state a span, and scores (spans, splits)."""
-    candidates = combine(shares)
-    h = precise(output(candidates))
+    candidates = on_rows(combine, shares)
+    h = precise(on_rows(output, candidates))
     scores = (h * query).sum(-1) / torch.linalg.vector_norm(h, dim=-1).clamp(min=_EPSILON)
     return mix(scores.softmax(-1) if soft else straight_through(scores), candidates), scores
 

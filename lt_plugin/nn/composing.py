@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from lt_plugin.nn.cells import Cell
+from lt_plugin.nn.cells import Cell, on_rows
 from lt_plugin.nn.layout.sentences import Sentences
 from lt_plugin.nn.layout.table import Table
 from lt_plugin.nn.parse import Parse
@@ -32,5 +32,5 @@ def compose_along(
         states.append(cell(*children.unbind()))
     parse = Parse(cell.output(states.read(widest[sentences.starts])), spans, sentences.lengths)
     if nodes:
-        parse.nodes = cell.output(states.read(made.scatter(1, gaps, made)))
+        parse.nodes = on_rows(cell.output, states.read(made.scatter(1, gaps, made)))
     return parse

@@ -1,6 +1,5 @@
 """What the encoders have in common: all but how they pick the tree."""
 
-import warnings
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -58,7 +57,7 @@ class TreeEncoder(torch.nn.Module):
         self.leaf_rnn = leaf_rnn
         sizes = self._leaf_dim(), hidden_dim
         self.cell = cell if isinstance(cell, Cell) else (cell or TreeLstmCell)(*sizes)
-        if (self.cell.input_dim or sizes[0], self.cell.hidden_dim) != sizes:
+        if (self.cell.input_dim, self.cell.hidden_dim) != sizes:
             raise ValueError(f"the cell must have input_dim {sizes[0]} and hidden_dim {sizes[1]}")
 
     @property
@@ -98,7 +97,7 @@ class TreeEncoder(torch.nn.Module):
             The words in each row, which saves the only read from the device. With no `mask`,
             they are the row's first.
         nodes :
-            Also gives the vectors of all constituents and words.
+            Also gives the vectors of all constituents and words. The root's is the sentence's.
         """
         sentences, words = self._pack(tokens, mask, lengths)
         if gold is not None and len(gold) < len(tokens):
@@ -113,7 +112,10 @@ class TreeEncoder(torch.nn.Module):
             padding = ~sentences.gap_mask()[..., None]
             packed.spans = packed.spans.masked_fill(padding, -1)
             if packed.nodes is not None:
-                packed.nodes = packed.nodes.masked_fill(padding, 0)
+                # A sentence's vector may mix several roots, and it carries the parser's gradient.
+                is_root = packed.spans.diff() == sentences.sizes[:, None, None]
+                found = torch.where(is_root, packed.vectors[:, None], packed.nodes)
+                packed.nodes = found.masked_fill(padding, 0)
         if nodes:
             packed.leaves, _ = sentences.pad(self.cell.output(self.cell.leaves(words)))
         optional = packed.loss, packed.log_prob, packed.nodes, packed.leaves
@@ -127,7 +129,7 @@ class TreeEncoder(torch.nn.Module):
     def parse_packed(
         self, sentences: Sentences, words: Tensor, gold: Tensor | None, nodes: bool
     ) -> Parse:
-        """Parses `words` (words, dim), which lie as `sentences` says, and of which there are some.
+        """Parses one or more sentences, whose `words` (words, dim) lie end to end.
 
         `gold` and the result have a row a sentence. The padding of the result's `spans` and
         `nodes` may hold anything. `nodes` says whether the caller wants those.
@@ -159,12 +161,8 @@ class TreeEncoder(torch.nn.Module):
         return str(self.operation.choose(call))
 
     def _parse(self, sentences: Sentences, words: Tensor, gold: Tensor | None) -> Parse:
-        """What a subclass written for 0.1.0 overrides."""
+        """Subclasses written for release 0.1.0 override this in place of `parse_packed`."""
         return self.parse_packed(sentences, words, gold, False)
-
-    def _warn_if_greedy(self, beam_size: int) -> None:
-        if beam_size == 1 and self.training and torch.is_grad_enabled():
-            warnings.warn("with a beam of 1, the scorer gets no gradient", stacklevel=2)
 
     def _leaf_dim(self) -> int:
         return getattr(self.leaf_rnn, "get_output_dim", lambda: self.input_dim)()

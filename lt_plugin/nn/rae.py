@@ -1,12 +1,13 @@
 """The recursive autoencoder, written only with what `lt_plugin.nn` offers to any package."""
 
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lt_plugin.nn.cells import Cell, CellChoice
+from lt_plugin.nn.cells import Cell, CellChoice, on_rows
 from lt_plugin.nn.encoder import TreeEncoder, check_positive
 from lt_plugin.nn.layout import Merges, Sentences, Table
 from lt_plugin.nn.parse import Parse
@@ -61,12 +62,14 @@ class Rae(TreeEncoder):
     def parse_packed(
         self, sentences: Sentences, words: Tensor, gold: Tensor | None, nodes: bool
     ) -> Parse:
+        output = partial(on_rows, self.cell.output)
+
         def compose(pairs: Tensor) -> tuple[Tensor, Tensor]:
             children, sizes = states.read(pairs), merges.words_in(pairs)
-            parents = self.cell(*children.unbind())
-            rebuilt = torch.stack(self.decoder(self.cell.output(parents)).chunk(2, -1))
+            parents = on_rows(self.cell, *children.unbind())
+            rebuilt = torch.stack(self.decoder(output(parents)).chunk(2, -1))
             # Targets with a gradient would all move to one point, where the error is zero.
-            errors = (rebuilt - self.cell.output(children).detach()).square().sum(-1)
+            errors = (rebuilt - output(children).detach()).square().sum(-1)
             return parents, (sizes * errors).sum(0) / sizes.sum(0)
 
         merges = Merges(sentences, score=lambda pairs: compose(pairs)[1].detach())
@@ -76,10 +79,10 @@ class Rae(TreeEncoder):
             parents, error = compose(merges.merge(errors.argmin(-1)))
             states.append(parents)
             total = total + F.pad(error[:, 0], (0, len(total) - len(error)))
-        roots = self.cell.output(states.read(merges.rows[:, 0, 0]))
+        roots = output(states.read(merges.rows[:, 0, 0]))
         parse = Parse(roots, merges.spans()[:, 0], sentences.lengths)
         if nodes:
-            parse.nodes = self.cell.output(states.read(merges.by_gap[:, 0]))
+            parse.nodes = output(states.read(merges.by_gap[:, 0]))
         if self.training:
             parse.loss = self.reconstruction_weight * total / (sentences.sizes - 1).clamp(min=1)
         return parse

@@ -1,7 +1,11 @@
 """Choosing among scored options."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
+
+from lt_plugin.nn.layout import Sentences
 
 
 def precise(tensor: Tensor) -> Tensor:
@@ -34,3 +38,17 @@ def best_first(scores: Tensor, count: int) -> Tensor:
 def gumbel_noise(like: Tensor) -> Tensor:
     """Standard Gumbel samples, with the shape, type and device of `like`."""
     return -like.new_empty(like.shape).exponential_().clamp(min=torch.finfo(like.dtype).tiny).log()
+
+
+def merge_noise(
+    draw: Callable[[Tensor], Tensor], sentences: Sentences, words: Tensor, places: int = 0
+) -> list[Tensor]:
+    """Noise from `draw` for each step of `Merges`, with a row for each sentence that takes it.
+
+    A step's shape is (sentences, pairs), or for a beam (sentences, places, pairs + places).
+    """
+    like, beam = precise(words.new_zeros(())), [places] if places else []
+    return [
+        draw(like.expand(sentences.longer_than(pairs), *beam, pairs + places))
+        for pairs in range(sentences.longest - 1, 0, -1)
+    ]

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lt_plugin.nn.cells import CellChoice
+from lt_plugin.nn.cells import CellChoice, on_rows
 from lt_plugin.nn.encoder import MAX_LENGTH, TreeEncoder, check_positive
 from lt_plugin.nn.layout import Sentences, Stacks, Table
 from lt_plugin.nn.layout.stacks import REDUCE, SHIFT
@@ -57,6 +57,10 @@ class TrackingParser(TreeEncoder):
         check_positive(tracker_dim=tracker_dim)
         self.tracker = Tracker(hidden_dim, tracker_dim, self.cell.context_dim)
 
+    @property
+    def tracker_dim(self) -> int:
+        return self.tracker.lstm.hidden_size
+
     def forward(self, tokens: Tensor, mask: Tensor | None = None) -> Tensor:
         if self.training:
             raise ValueError(
@@ -105,7 +109,7 @@ class TrackingParser(TreeEncoder):
         roots = self.cell.output(states.read(top[:, 0]))
         parse = Parse(roots, stacks.spans(top)[:, 0], sentences.lengths)
         if nodes:
-            parse.nodes = self.cell.output(states.read(stacks.by_gap(top[:, 0])))
+            parse.nodes = on_rows(self.cell.output, states.read(stacks.by_gap(top[:, 0])))
         return Transitions(parse, *sums.unbind(1))
 
     def _context_weights(self) -> list[Tensor]:

@@ -11,7 +11,7 @@ from lt_plugin.nn.cells import Cell, CellChoice
 from lt_plugin.nn.encoder import MAX_LENGTH, TreeEncoder, check_choice, check_positive
 from lt_plugin.nn.layout import Merges, Sentences, Table
 from lt_plugin.nn.parse import Parse
-from lt_plugin.nn.selection import gumbel_noise, precise
+from lt_plugin.nn.selection import gumbel_noise, merge_noise, precise
 from lt_plugin.nn.traits import Traits
 from lt_plugin.nn.weights import uniform_parameter
 
@@ -159,13 +159,7 @@ class StGumbel(TreeEncoder):
     def parse_packed(
         self, sentences: Sentences, words: Tensor, gold: Tensor | None, nodes: bool
     ) -> Parse:
-        noise = None
-        if self.training:
-            like = precise(words.new_zeros(()))
-            noise = [
-                self._noise(like.expand(sentences.longer_than(pairs), pairs))
-                for pairs in range(sentences.longest - 1, 0, -1)
-            ]
+        noise = merge_noise(self._noise, sentences, words) if self.training else None
         roots, spans, found = self.operation(
             self.kernel_call(words),
             sentences,

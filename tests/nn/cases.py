@@ -162,7 +162,9 @@ def assert_matches_naive(encoder, lengths, nodes=True):
             *map(list, parse.trees[row].spans_by_gap())
         ]
         padding = [torch.zeros_like(root.h)] * (max(lengths) - length)
-        others = [*root.below, *padding, *(leaf.h for leaf in naive.leaves(w, sentence)), *padding]
+        widths = parse.spans[row, : length - 1].diff()
+        below = [root.h if n == length else h for h, n in zip(root.below, widths, strict=True)]
+        others = [*below, *padding, *(leaf.h for leaf in naive.leaves(w, sentence)), *padding]
         expected = torch.stack([root.h, *others * nodes])
         assert_close(found[row], expected)
         expected_total = expected_total + (expected * probes[row, : len(expected)]).sum() + extra

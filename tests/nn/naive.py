@@ -35,7 +35,15 @@ def tree_lstm_cell(w, word, left, right, context=0):
     return o.sigmoid() * c.tanh(), c
 
 
+def gru(w, name, x, h):
+    r, z, n = (w[f"{name}.weight_ih"] @ x + w[f"{name}.bias_ih"]).chunk(3)
+    h_r, h_z, h_n = (w[f"{name}.weight_hh"] @ h + w[f"{name}.bias_hh"]).chunk(3)
+    return torch.lerp((n + (r + h_r).sigmoid() * h_n).tanh(), h, (z + h_z).sigmoid())
+
+
 def missing(w):
+    if "cell.leaf.bias_hh" in w:
+        return Node(*w["cell.leaf.bias_hh"].new_zeros(2, w["cell.leaf.weight_hh"].size(1)))
     size = len(w["cell.b"]) // 5 if "cell.b" in w else len(w["cell.W0.bias"])
     zero = next(iter(w.values())).new_zeros(size)
     return Node(zero, zero)
@@ -44,6 +52,8 @@ def missing(w):
 def leaf(w, word):
     if "cell.U" in w:
         return tree_lstm_cell(w, word, missing(w), missing(w))
+    if "cell.leaf.bias_hh" in w:
+        return gru(w, "cell.leaf", word, missing(w).h), missing(w).c
     x = linear(w, "cell.W0", word)
     h = layer_norm(w, "cell.leaf_norm", x) if "cell.W1.bias" in w else F.normalize(x.tanh(), dim=0)
     return h, missing(w).c
@@ -58,6 +68,8 @@ def compose(w, left, right, context=0):
     if "cell.U" in w:
         h, c = tree_lstm_cell(w, torch.zeros_like(w["cell.W"][0]), left, right, context)
         h = h * w.get("cell.gain", 1)  # The tests' own subclass.
+    elif "cell.leaf.bias_hh" in w:
+        h = gru(w, "cell.parent", right.h, left.h)
     elif "cell.W1.bias" in w:
         a, b, g, u = linear(w, "cell.W2", F.gelu(linear(w, "cell.W1", both) + context)).chunk(4)
         x = a.sigmoid() * left.h + b.sigmoid() * right.h + g.sigmoid() * u

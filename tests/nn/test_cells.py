@@ -21,8 +21,38 @@ class Amplified(nn.TreeLstmCell):
         return torch.cat([h * self.gain, c], -1)
 
 
+class Gru(nn.Cell):
+    """`torch.nn.GRUCell` takes only rows."""
+
+    def __init__(self, input_dim, hidden_dim):
+        super().__init__(input_dim, hidden_dim)
+        self.leaf = torch.nn.GRUCell(input_dim, hidden_dim)
+        self.parent = torch.nn.GRUCell(hidden_dim, hidden_dim)
+
+    def leaves(self, words):
+        return self.leaf(words)
+
+    def forward(self, left, right):
+        return self.parent(right, left)
+
+
+class GruWithEveryMethod(Gru):
+    def output(self, states):
+        _, width = states.shape
+        return states[:, :width]
+
+    def split(self, states):
+        zero = torch.zeros_like(states)
+        return torch.stack([torch.cat([states, zero], 1), torch.cat([zero, states], 1)], 1)
+
+    def combine(self, shares):
+        return self.parent(shares[:, self.hidden_dim :], shares[:, : self.hidden_dim])
+
+
 @every_encoder
-@pytest.mark.parametrize("cell", [nn.TreeLstmCell, nn.GatedCell, Amplified])
+@pytest.mark.parametrize(
+    "cell", [nn.TreeLstmCell, nn.GatedCell, Amplified, Gru, GruWithEveryMethod]
+)
 def test_a_given_cell_matches_the_naive_reference(name, cell):
     encoder = make(name, cell=cell).double().train()
     assert type(encoder.cell) is cell

@@ -1,7 +1,9 @@
 import copy
+import inspect
 import pickle
 import subprocess
 import sys
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -51,11 +53,49 @@ def test_a_batch_without_words(name, shape):
 @every_encoder
 def test_copies_give_the_same_vectors(name):
     encoder, tokens, gold = make(name), torch.randn(2, 5, 3), gold_for([5, 5])
-    expected = encoder.parse(tokens, gold=gold).vectors
+    encoder.train().parse(tokens, gold=gold, nodes=True).vectors.sum().backward()
+    expected = encoder.eval().parse(tokens, gold=gold).vectors
     loaded = make(name, seed=1)
     loaded.load_state_dict(encoder.state_dict())
     for twin in (loaded, copy.deepcopy(encoder), pickle.loads(pickle.dumps(encoder))):
         assert torch.equal(twin.parse(tokens, gold=gold).vectors, expected)
+
+
+def rebuilt(module):
+    """A new module from the attributes that are named like its constructor's arguments."""
+    names = {*inspect.signature(type(module)).parameters}
+    if "kwargs" in names:
+        names = (names - {"kwargs"}) | {*inspect.signature(nn.TreeEncoder).parameters}
+    arguments = {name: getattr(module, name) for name in names}
+    if "cell" in arguments:
+        arguments["cell"] = rebuilt(module.cell)
+    if "dropout" in arguments:
+        arguments["dropout"] = module.dropout.p
+    twin = type(module)(**arguments)
+    twin.load_state_dict(module.state_dict())
+    return twin.train(module.training)
+
+
+@every_encoder
+@pytest.mark.parametrize("cell", [None, partial(nn.GatedCell, dropout=0.3)], ids=["own", "gated"])
+def test_an_encoder_is_rebuilt_from_its_attributes(name, cell):
+    encoder, tokens = make(name, cell=cell, max_length=7).double().train(), torch.randn(2, 5, 3)
+    parses = []
+    for twin in (encoder, rebuilt(encoder).double()):
+        torch.manual_seed(0)
+        parses.append(twin.parse(tokens.double(), gold=gold_for([5, 5])))
+    assert twin.max_length == 7
+    torch.testing.assert_close(*((parse.vectors, parse.loss) for parse in parses))
+
+
+@every_encoder
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=["default", "portable"])
+def test_the_root_among_the_nodes_is_the_sentence(name, dtype):
+    lengths, tokens = [6, 2, 4], torch.randn(3, 6, 3, dtype=dtype)
+    parse = make(name).to(dtype).parse(tokens, gold=gold_for(lengths), lengths=lengths, nodes=True)
+    for row, length in enumerate(lengths):
+        gap = parse.spans[row].tolist().index([0, length])
+        assert torch.equal(parse.nodes[row, gap], parse.vectors[row])
 
 
 @pytest.mark.parametrize("kind", [nn.TreeLstm, nn.Spinn])

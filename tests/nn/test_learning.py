@@ -47,3 +47,31 @@ def test_a_tracking_parser_learns_the_right_trees(kind):
         loss.mean().backward()
         optimizer.step()
     assert [tree.spans for tree in encoder.eval().parse(tokens, lengths=lengths).trees] == wanted
+
+
+def test_beam_tree_learns_the_tree_that_its_task_needs():
+    """The cell is fixed, and only the tree that first joins the two marked words fits the label."""
+
+    class WeightedSum(nn.Cell):
+        def leaves(self, words):
+            return words
+
+        def forward(self, left, right):
+            return left / 2 + right / 3
+
+    torch.manual_seed(0)
+    encoder, tokens = nn.BeamTree(4, 4, beam_size=2, cell=WeightedSum), torch.randn(32, 3, 4) / 4
+    marked = torch.arange(32) % 2  # Words 0 and 1, or words 1 and 2.
+    tokens[range(32), 2 * marked, 0] += 2
+    tokens[:, 1, 0] += 2
+    a, b, c = tokens.unbind(1)
+    join = encoder.cell
+    wanted = torch.where(marked[:, None] == 0, join(join(a, b), c), join(a, join(b, c)))
+    trees = ["( ( 0 1 ) 2 )", "( 0 ( 1 2 ) )"] * 16
+    assert list(map(str, encoder.eval().parse(tokens).trees)) != trees
+    optimizer = torch.optim.Adam(encoder.parameters(), 0.02)
+    for _ in range(40):
+        optimizer.zero_grad()
+        (encoder.train()(tokens) - wanted).square().sum().backward()
+        optimizer.step()
+    assert list(map(str, encoder.eval().parse(tokens).trees)) == trees

@@ -12,8 +12,8 @@ from lt_plugin.nn.weights import overrides
 class Cell(torch.nn.Module):
     """Makes a leaf from a word, and a parent from two nodes.
 
-    A node is a vector, its *state*. Subclasses implement `leaves` and `forward`, for any number
-    of leading axes. The other methods have defaults.
+    A node is a vector, its *state*. Subclasses implement `leaves` and `forward`, and the other
+    methods have defaults. Parsers call every method on rows: tensors of shape (n, width).
 
     # Parameters
 
@@ -22,8 +22,6 @@ class Cell(torch.nn.Module):
     hidden_dim :
         The size of a node's `output`.
     """
-
-    input_dim: int | None = None  # Cells pickled by 0.1.0 do not record it.
 
     def __init__(self, input_dim: int, hidden_dim: int) -> None:
         super().__init__()
@@ -41,28 +39,28 @@ class Cell(torch.nn.Module):
         return 0
 
     def leaves(self, words: Tensor) -> Tensor:
-        """The states (..., state_dim) of `words` (..., input_dim)."""
+        """The states (n, state_dim) of `words` (n, input_dim)."""
         raise NotImplementedError
 
     def forward(self, left: Tensor, right: Tensor) -> Tensor:
-        """The parents of two states."""
+        """The parents (n, state_dim) of the states `left` and `right`."""
         raise NotImplementedError
 
     def output(self, states: Tensor) -> Tensor:
-        """The part (..., hidden_dim) of a state that scorers and the encoder's caller see."""
+        """The part (n, hidden_dim) of a state that scorers and the encoder's caller see."""
         return states[..., : self.hidden_dim]
 
     def split(self, states: Tensor) -> Tensor:
-        """Each state's shares (..., 2, size) of a parent, as its left and as its right child.
+        """What each state adds to a parent as its left and as its right child: (n, 2, size).
 
-        `combine(split(left)[0] + split(right)[1])` equals `forward(left, right)`. In a chart a
-        node has many parents, so a cell saves time by doing its first matrix product here.
+        `combine(split(left)[:, 0] + split(right)[:, 1])` equals `forward(left, right)`. In a chart
+        a node has many parents, so a cell saves time by doing its first matrix product here.
         """
         zero = torch.zeros_like(states)
         return torch.cat([states, zero, zero, states], -1).unflatten(-1, (2, -1))
 
     def combine(self, shares: Tensor) -> Tensor:
-        """The parents for the sums (..., size) of two children's shares."""
+        """The parents for the sums (n, size) of two children's shares."""
         return self(*shares.chunk(2, -1))
 
     def split_form(self) -> tuple[Callable[[Tensor], Tensor], Callable[[Tensor], Tensor]]:
@@ -70,6 +68,16 @@ class Cell(torch.nn.Module):
         if overrides(self, ["forward"], since="combine"):
             return partial(Cell.split, self), partial(Cell.combine, self)
         return self.split, self.combine
+
+
+def on_rows(method: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
+    """Calls a cell, or one of its methods, on tensors that have several leading axes.
+
+    >>> on_rows(torch.nn.GRUCell(4, 3), torch.ones(2, 5, 4), torch.ones(2, 5, 3)).shape
+    torch.Size([2, 5, 3])
+    """
+    rows = method(*(tensor.flatten(0, -2) for tensor in tensors))
+    return rows.reshape(*tensors[0].shape[:-1], *rows.shape[1:])
 
 
 CellChoice = Cell | Callable[[int, int], Cell] | None

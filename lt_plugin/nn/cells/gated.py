@@ -15,6 +15,7 @@ class GatedCell(Cell):
         parent       = LayerNorm(σ(a) ⊙ l + σ(b) ⊙ r + σ(g) ⊙ u)
 
     A state is one vector, and is its own output. Under autocast it keeps the weights' type.
+    The attribute `dropout` is a `torch.nn.Dropout`, whose `p` is the constructor's argument.
     """
 
     formula = "gated"

@@ -28,6 +28,10 @@ class TreeLstmCell(Cell):
         forget_gates = torch.tensor([0.0, 1.0, 1.0, 0.0, 0.0])
         self.b = torch.nn.Parameter(forget_gates.repeat_interleave(hidden_dim))
 
+    def __setstate__(self, state: dict) -> None:
+        super().__setstate__(state)
+        self.input_dim = self.W.size(1)  # Release 0.1.0 did not pickle it.
+
     @property
     def state_dim(self) -> int:
         return 2 * self.hidden_dim
