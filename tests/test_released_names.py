@@ -1,4 +1,4 @@
-"""Every public module, class, method and function of release 0.1.0 is where it was."""
+"""Every public module, class, method and function of the releases is where it was."""
 
 from importlib import import_module
 from operator import attrgetter
@@ -8,7 +8,11 @@ import pytest
 import lt_plugin
 from tests.runs import FIXTURES
 
-RELEASED = [line.split() for line in (FIXTURES / "0.1.0-extra/names.txt").read_text().splitlines()]
+RELEASED = [
+    line.split()
+    for release in ("0.1.0-extra", "0.2.0")
+    for line in (FIXTURES / release / "names.txt").read_text().splitlines()
+]
 
 
 @pytest.mark.parametrize("line", RELEASED, ids=lambda line: line[0])

@@ -1,4 +1,4 @@
-"""Files that release 0.1.0 wrote, from the generated toy corpus. They are never regenerated."""
+"""Files that the releases wrote, from the generated toy corpus. They are never regenerated."""
 
 import json
 import shutil
@@ -40,3 +40,29 @@ def test_a_tree_file_scores_as_it_did():
     )
     for name in ("left", "right", "gold", "depth"):
         assert found[name]["mean"] == pytest.approx(expected[name]["mean"])
+
+
+def assert_same(found, expected):
+    """Equal JSON, but for rounding and for fields that later releases add."""
+    if isinstance(expected, dict):
+        for field, value in expected.items():
+            assert_same(found[field], value)
+    elif isinstance(expected, list):
+        for pair in zip(found, expected, strict=True):
+            assert_same(*pair)
+    else:
+        assert found == pytest.approx(expected, abs=1e-4)
+
+
+SECOND_RELEASE = [
+    ("beam_tree", "label", STORED / "toy/dev.jsonl"),
+    ("classifier", "label", FIXTURES / "0.2.0/sentences.jsonl"),
+    ("regressor", "label", FIXTURES / "0.2.0/sentences.jsonl"),
+    ("pcfg", "parse", FIXTURES / "0.2.0/sentences.jsonl"),
+]
+
+
+@pytest.mark.parametrize("name, command, rows", SECOND_RELEASE)
+def test_an_archive_of_the_second_release_gives_what_it_did(name, command, rows):
+    found = lt_plugin(command, FIXTURES / f"0.2.0/{name}.tar.gz", rows).out
+    assert_same(read_jsonl(found), read_jsonl((FIXTURES / f"0.2.0/{name}.jsonl").read_text()))
