@@ -14,7 +14,7 @@ from allennlp.data.data_loaders import MultiProcessDataLoader
 
 from benchmarks.measure import peak_megabytes
 from lt_plugin.data import CostBucketSampler, GloveVocabulary, NliReader
-from lt_plugin.data.sources.corpora import locate
+from lt_plugin.files.corpora import locate
 from lt_plugin.trees import balanced
 
 ROWS = {"multinli/train": 392_702, "snli/train": 549_367}

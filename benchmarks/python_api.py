@@ -18,7 +18,7 @@ from benchmarks.measure import print_header, print_row
 from benchmarks.untrained import write_untrained
 from lt_plugin.data import NliReader, NliTokenizer
 from lt_plugin.data.readers import tokenizer
-from lt_plugin.data.sources.corpora import locate
+from lt_plugin.files.corpora import locate
 
 SENTENCES, RUNS = 10_000, 3
 

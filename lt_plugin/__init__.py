@@ -1,14 +1,15 @@
 """Latent tree learning for AllenNLP.
 
-Importing this package registers every component. Without AllenNLP, `lt_plugin.nn` and
-`lt_plugin.trees` still work.
+Importing this package registers every component with AllenNLP, whichever of the two is imported
+first. It imports neither AllenNLP nor torch itself.
 """
 
 import os
-import sys
+from functools import partial
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
+
+import wrapt
 
 from lt_plugin import moves
 
@@ -19,14 +20,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 
-sys.meta_path.insert(0, moves.MovedModules())
-
-if find_spec("allennlp") is not None:
-    from lt_plugin import commands, compat, data, models, modules, training  # noqa: F401
-
-    compat.apply()
-    for _old_path in moves.MOVES:  # So that they are attributes of their packages, too.
-        import_module(_old_path)
+moves.install()
+__getattr__ = partial(moves.look_up, __name__)
 
 
 def load(
@@ -49,3 +44,6 @@ def load(
     from lt_plugin.models.archives import cuda_number, read_archive
 
     return LoadedModel(read_archive(archive, cuda_number(device), overrides))
+
+
+wrapt.register_post_import_hook(lambda _: import_module("lt_plugin.registry"), "allennlp")

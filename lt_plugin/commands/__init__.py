@@ -1,25 +1,18 @@
-"""The subcommands. They parse arguments and print; the work is done in the other layers."""
+"""The command line. Commands parse arguments and print; the work is done in the other layers."""
 
-from lt_plugin.commands import (
-    average_trees,
-    configs,
-    doctor,
-    download,
-    generate,
-    label,
-    parse,
-    reproduce,
-    score_trees,
-)
+import pkgutil
+from importlib import import_module
+from typing import Any
 
-__all__ = [
-    "average_trees",
-    "configs",
-    "doctor",
-    "download",
-    "generate",
-    "label",
-    "parse",
-    "reproduce",
-    "score_trees",
-]
+
+def all_commands() -> list[Any]:
+    """The `Command` classes of this folder's modules."""
+    names = (found.name for found in pkgutil.iter_modules(__path__) if not found.ispkg)
+    modules = [import_module(f"{__name__}.{name}") for name in names]
+    return [
+        value
+        for module in modules
+        for value in vars(module).values()
+        if isinstance(value, type) and value.__module__ == module.__name__
+        if issubclass(value, import_module(f"{__name__}.command").Command) and "name" in vars(value)
+    ]

@@ -2,20 +2,18 @@
 
 import argparse
 
-from allennlp.commands import Subcommand
-
 from lt_plugin.commands.command import Command
 from lt_plugin.commands.results import TREE_FORMATS, written_tree
-from lt_plugin.data.formats.row import INPUT_FORMATS, FileFormat
-from lt_plugin.data.sources.corpora import locate
-from lt_plugin.study.tree_alignment import aligned_records
+from lt_plugin.files.corpora import locate
+from lt_plugin.files.row import INPUT_FORMATS, FileFormat
+from lt_plugin.files.tree_alignment import aligned_records
 from lt_plugin.trees import average_trees
 
 
-@Subcommand.register("average-trees")
 class AverageTrees(Command):
     """Write the consensus tree of several runs or parsers, for each of their sentences."""
 
+    name = "average-trees"
     requires_plugins = False
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:

@@ -6,16 +6,29 @@ import io
 import logging
 import os
 import sys
+from typing import Any
 
-from allennlp.commands import Subcommand
-from allennlp.models import Archive
-
-from lt_plugin.data.formats.row import INPUT_FORMATS
-from lt_plugin.models.archives import read_archive
+from lt_plugin.bases import AllenNlpBase
+from lt_plugin.files.row import INPUT_FORMATS
 
 
-class Command(Subcommand):
-    """A subcommand whose help is its docstring, and whose `run` returns the exit status."""
+class Command(AllenNlpBase):
+    """A subcommand whose help is its docstring, and whose `run` returns the exit status.
+
+    Its module imports neither torch nor AllenNLP until `run` is called, so `--help` is quick.
+
+    # Attributes
+
+    requires_plugins :
+        Whether it runs under AllenNLP, with the plugins loaded and `--include-package`.
+    """
+
+    name: str
+    requires_plugins = True
+
+    def needs_allennlp(self, args: argparse.Namespace) -> bool:
+        """Whether `lt-plugin` must load AllenNLP and the plugins for these arguments."""
+        return self.requires_plugins
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         """Some commands have none."""
@@ -71,5 +84,7 @@ def add_archive_arguments(parser: argparse.ArgumentParser, input_help: str) -> N
     )
 
 
-def open_archive(args: argparse.Namespace) -> Archive:
+def open_archive(args: argparse.Namespace) -> Any:
+    from lt_plugin.models.archives import read_archive
+
     return read_archive(args.archive, args.cuda_device, args.overrides)

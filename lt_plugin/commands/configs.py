@@ -2,16 +2,14 @@
 
 import argparse
 
-from allennlp.commands import Subcommand
-
 from lt_plugin.commands.command import Command
-from lt_plugin.study.configs import config_folder
+from lt_plugin.files.config_folder import config_folder
 
 
-@Subcommand.register("configs")
 class Configs(Command):
     """Print the folder that holds the training configs."""
 
+    name = "configs"
     requires_plugins = False
 
     def run(self, args: argparse.Namespace) -> int:

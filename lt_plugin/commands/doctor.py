@@ -2,26 +2,25 @@
 
 import argparse
 
-from allennlp.commands import Subcommand
-
 from lt_plugin.commands.command import Command, positive
-from lt_plugin.data.formats.output import terminal_safe
-from lt_plugin.study import diagnosis
+from lt_plugin.files.output import terminal_safe
 
 
-@Subcommand.register("doctor")
 class Doctor(Command):
     """Show the versions, the devices, the data folder, and the backend that each encoder takes.
 
     On each GPU it runs the kernels' self-check again, which may take a few minutes.
     """
 
+    name = "doctor"
     requires_plugins = False
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("--hidden-dim", type=positive, default=100, help="the encoders' size")
 
     def run(self, args: argparse.Namespace) -> int:
+        from lt_plugin.commands.tables import diagnosis
+
         for table in diagnosis.tables(args.hidden_dim):
             print(terminal_safe(table.text()), end="\n\n")
         return 0

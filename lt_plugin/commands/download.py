@@ -2,17 +2,15 @@
 
 import argparse
 
-from allennlp.commands import Subcommand
-
 from lt_plugin.commands.command import Command
-from lt_plugin.data.errors import InputError
-from lt_plugin.data.sources.corpora import CORPORA, download_corpus, find
+from lt_plugin.files.corpora import CORPORA, download_corpus, find
+from lt_plugin.files.errors import InputError
 
 
-@Subcommand.register("download")
 class Download(Command):
     """Download corpora and vectors into the folder LT_DATA (by default, data/)."""
 
+    name = "download"
     requires_plugins = False
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:

@@ -2,17 +2,14 @@
 
 import argparse
 
-from allennlp.commands import Subcommand
-
 from lt_plugin.commands.command import Command, positive
-from lt_plugin.data.errors import InputError
-from lt_plugin.data.readers.listops import ListOpsReader
-from lt_plugin.data.sources.corpora import data_folder, find
 from lt_plugin.data.synthetic.generate import write_listops, write_listops_test, write_toy
 from lt_plugin.data.synthetic.listops_language import MAX_ARGUMENTS
+from lt_plugin.files.corpora import data_folder, find
+from lt_plugin.files.errors import InputError
+from lt_plugin.pipeline.listops_input import ListOpsInput
 
 
-@Subcommand.register("generate")
 class Generate(Command):
     """Generate a corpus, with labels computed by rule, in the folder LT_DATA (by default, data/).
 
@@ -20,6 +17,7 @@ class Generate(Command):
     file is there. With --test it writes only a test set, of the lengths and arguments asked for.
     """
 
+    name = "generate"
     requires_plugins = False
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
@@ -44,9 +42,9 @@ class Generate(Command):
         elif args.corpus == "toy":
             paths = write_toy(folder, args.rows or 20_000, args.seed)
         else:
-            reader, test = ListOpsReader(), find("listops/test_d20s")
-            examples = map(reader.example, reader.rows(test) if test else ())
-            exclude = {" ".join(example["sentence_tokens"]) for example in examples}
+            reader, test = ListOpsInput(), find("listops/test_d20s")
+            rows = reader.rows(test) if test else ()
+            exclude = {" ".join(reader.sentence(row, "sentence").words) for row in rows}
             paths = write_listops(folder, args.rows or 200_000, args.seed, args.max_length, exclude)
         for path in paths:
             print(f"{path}: generated from a grammar, with labels computed by rule")

@@ -4,29 +4,27 @@ import argparse
 import sys
 from contextlib import suppress
 from itertools import count
+from typing import Any
 
-from allennlp.commands import Subcommand
-from allennlp.common import JsonDict
-from allennlp.common.checks import ConfigurationError
 from more_itertools import peekable
 
 from lt_plugin.commands.command import Command, add_archive_arguments, open_archive
 from lt_plugin.commands.results import check_drawable, with_progress
-from lt_plugin.data.formats.leaderboard import LeaderboardWriter
-from lt_plugin.data.formats.output import json_line, terminal_safe
-from lt_plugin.data.sources.corpora import locate
-from lt_plugin.models import LatentTreePredictor, LatentTreeRegressor
-from lt_plugin.models.kept_columns import KeptColumns
-from lt_plugin.models.latent_tree_model import LatentTreeModel
+from lt_plugin.errors import SettingError
+from lt_plugin.files.corpora import locate
+from lt_plugin.files.kept_columns import KeptColumns
+from lt_plugin.files.leaderboard import LeaderboardWriter
+from lt_plugin.files.output import json_line, terminal_safe
 from lt_plugin.trees import Tree, to_text
 
 
-@Subcommand.register("label")
 class Label(Command):
     """Predict a label or score, and trees, for every row of a file, in order.
 
     A bad row gets an `error` field instead, and makes the exit status 1.
     """
+
+    name = "label"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         add_archive_arguments(parser, "sentences or pairs, in any format that training takes")
@@ -44,10 +42,13 @@ class Label(Command):
         )
 
     def run(self, args: argparse.Namespace) -> int:
+        from lt_plugin.models import LatentTreePredictor
+        from lt_plugin.models.latent_tree_model import LatentTreeModel
+
         source, archive = locate(args.input), open_archive(args)
         model, reader = archive.model, archive.validation_dataset_reader
         if not isinstance(model, LatentTreeModel):
-            raise ConfigurationError(
+            raise SettingError(
                 f"cannot label with a {type(model).__name__}; use `lt-plugin predict`"
             )
         check = check_drawable if args.format == "text" else None
@@ -70,9 +71,7 @@ class Label(Command):
         return int(failed)
 
 
-def _kept_columns(
-    args: argparse.Namespace, results: peekable, model: LatentTreeModel
-) -> KeptColumns:
+def _kept_columns(args: argparse.Namespace, results: peekable, model: Any) -> KeptColumns:
     names = [name.strip() for text in args.keep_columns or () for name in text.split(",")]
     first = None
     if args.keep_columns == []:
@@ -80,12 +79,12 @@ def _kept_columns(
             first = next(results[k][0] for k in count() if not results[k][0].problem)
     if args.format == "csv":
         return KeptColumns(names, first, ["pairID", "gold_label"])
-    answers = ["score"] if isinstance(model, LatentTreeRegressor) else ["label", "probs"]
+    answers = ["score"] if model.labels == ["score"] else ["label", "probs"]
     trees = [f"{name}_{part}" for name in model.sentence_names for part in ("tokens", "tree")]
     return KeptColumns(names, first, ["id", "error", *answers, *trees])
 
 
-def _drawn(prediction: JsonDict, names: tuple[str, ...], extra: JsonDict) -> str:
+def _drawn(prediction: dict[str, Any], names: tuple[str, ...], extra: dict[str, Any]) -> str:
     kept = "".join(f"{name}: {value}\n" for name, value in extra.items())
     if "error" in prediction:
         return f"error: {prediction['error']}\n{kept}"

@@ -3,24 +3,22 @@
 import argparse
 import logging
 
-from allennlp.commands import Subcommand
-
 from lt_plugin.commands.command import Command, add_archive_arguments, open_archive
 from lt_plugin.commands.results import TREE_FORMATS, check_drawable, with_progress, written_tree
-from lt_plugin.data.formats.output import terminal_safe
-from lt_plugin.data.sources.corpora import locate
-from lt_plugin.models.archive_parser import ArchiveParser
+from lt_plugin.files.corpora import locate
+from lt_plugin.files.output import terminal_safe
 
 logger = logging.getLogger(__name__)
 
 
-@Subcommand.register("parse")
 class Parse(Command):
     """Write the trees that a trained model gives to the sentences of a file, in order.
 
     A bad sentence gets an `error` field (in other formats, an empty line), and makes the exit
     status 1.
     """
+
+    name = "parse"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         add_archive_arguments(
@@ -34,6 +32,8 @@ class Parse(Command):
         )
 
     def run(self, args: argparse.Namespace) -> int:
+        from lt_plugin.models.archive_parser import ArchiveParser
+
         source = locate(args.input)
         check = check_drawable if args.format == "text" else None
         parser = ArchiveParser(open_archive(args), args.input_format, check)

@@ -6,22 +6,19 @@ import re
 import sys
 from pathlib import Path
 
-from allennlp.commands import Subcommand
-
 from lt_plugin.commands.command import Command, positive
-from lt_plugin.data.formats.output import terminal_safe
-from lt_plugin.study import grid
-from lt_plugin.training.devices import training_device
+from lt_plugin.files.output import terminal_safe
 
 logger = logging.getLogger(__name__)
 
 
-@Subcommand.register("reproduce")
 class Reproduce(Command):
     """Train models × corpora × seeds, analyse their trees and write a report.
 
     Started again, it skips finished runs and recovers the others.
     """
+
+    name = "reproduce"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         add = parser.add_argument
@@ -60,7 +57,9 @@ class Reproduce(Command):
         add("--sentences", nargs="+", type=positive, help="dev sentences to draw, by their number")
 
     def run(self, args: argparse.Namespace) -> int:
-        from lt_plugin.study.report import write_report  # Matplotlib is slow to import.
+        from lt_plugin.study import grid
+        from lt_plugin.study.report import write_report
+        from lt_plugin.training.devices import training_device
 
         folder = args.serialization_dir
         runs = grid.plan(folder, args.models, args.corpora, args.seeds, args.overrides)

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TypeVar
 
-from allennlp.common import Tqdm
+from tqdm import tqdm
 
 from lt_plugin import trees
-from lt_plugin.data.formats.output import terminal_safe
-from lt_plugin.data.formats.tree_files import TreeRecord
-from lt_plugin.data.readers.example import Sentence
+from lt_plugin.files.output import terminal_safe
+from lt_plugin.files.tree_files import TreeRecord
+from lt_plugin.pipeline.sentence import Sentence
 
 T = TypeVar("T")
 
@@ -50,5 +50,5 @@ def with_progress(results: Iterable[T], unit: str) -> Iterable[T]:
     """There is a bar only if the results go to a file. From a pipe they may reach the terminal."""
     with suppress(OSError, ValueError):
         if stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode) and sys.stderr.isatty():
-            return Tqdm.tqdm(results, unit=f" {unit}")
+            return tqdm(results, unit=f" {unit}")
     return results

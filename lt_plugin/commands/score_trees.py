@@ -4,20 +4,19 @@ import argparse
 import json
 from dataclasses import replace
 
-from allennlp.commands import Subcommand
-
 from lt_plugin.commands.command import Command, positive
-from lt_plugin.data.formats.row import FileFormat
-from lt_plugin.data.sources.corpora import locate
-from lt_plugin.study.tree_score_tables import tree_score_tables
-from lt_plugin.study.tree_scores import BREAKDOWNS, aligned_trees, score_trees
+from lt_plugin.commands.tables.tree_scores import tree_score_tables
+from lt_plugin.files.corpora import locate
+from lt_plugin.files.row import FileFormat
+from lt_plugin.files.tree_alignment import aligned_trees
 from lt_plugin.trees import CONVENTIONS
+from lt_plugin.trees.scoring import BREAKDOWNS, score_trees
 
 
-@Subcommand.register("score-trees")
 class ScoreTrees(Command):
     """Score trees against each other and against left-branching, right-branching and gold trees."""
 
+    name = "score-trees"
     requires_plugins = False
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:

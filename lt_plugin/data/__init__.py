@@ -1,25 +1,29 @@
-"""Corpus look-up, file formats, readers, the vocabulary and batching."""
+"""Dataset readers, the vocabulary, batching and the generated languages.
 
-from lt_plugin.data.batching.collator import WholeBatchCollator
-from lt_plugin.data.batching.sampler import CostBucketSampler
-from lt_plugin.data.batching.short_first import ShortFirstSampler
-from lt_plugin.data.errors import InputError
-from lt_plugin.data.formats.row import FileFormat
-from lt_plugin.data.readers.listops import ListOpsReader
-from lt_plugin.data.readers.nli import NliReader
-from lt_plugin.data.readers.sentences import SentencesReader
-from lt_plugin.data.readers.tokenizer import NliTokenizer
-from lt_plugin.data.readers.vocabulary import GloveVocabulary
+The names below are imported when they are asked for, so that `generate` needs no AllenNLP.
+"""
 
-__all__ = [
-    "CostBucketSampler",
-    "FileFormat",
-    "GloveVocabulary",
-    "InputError",
-    "ListOpsReader",
-    "NliReader",
-    "NliTokenizer",
-    "SentencesReader",
-    "ShortFirstSampler",
-    "WholeBatchCollator",
-]
+from importlib import import_module
+from typing import Any
+
+from lt_plugin import moves
+
+_PLACES = {
+    "CostBucketSampler": "data.batching.sampler",
+    "FileFormat": "files.row",
+    "GloveVocabulary": "data.readers.vocabulary",
+    "InputError": "files.errors",
+    "ListOpsReader": "data.readers.listops",
+    "NliReader": "data.readers.nli",
+    "NliTokenizer": "data.readers.tokenizer",
+    "SentencesReader": "data.readers.sentences",
+    "ShortFirstSampler": "data.batching.short_first",
+    "WholeBatchCollator": "data.batching.collator",
+}
+__all__ = list(_PLACES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PLACES:
+        return getattr(import_module(f"lt_plugin.{_PLACES[name]}"), name)
+    return moves.look_up(__name__, name)

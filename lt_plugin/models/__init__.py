@@ -1,5 +1,7 @@
 """The models, their metrics and predictor, and the use of a trained one."""
 
+import allennlp  # noqa: F401 (see `lt_plugin.registry`)
+
 from lt_plugin.models.fine_tune import FineTune
 from lt_plugin.models.latent_tree_classifier import LatentTreeClassifier
 from lt_plugin.models.latent_tree_nli import LatentTreeNli

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from allennlp.common.checks import ConfigurationError
 from allennlp.models import Archive
 
-from lt_plugin.data.errors import InputError
-from lt_plugin.data.formats.row import Row
-from lt_plugin.data.formats.rows import in_batches
-from lt_plugin.data.formats.tree_files import TreeRecord
-from lt_plugin.data.readers.example import SINGLE, Sentence
-from lt_plugin.data.sources.corpora import Source
+from lt_plugin.files.corpora import Source
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.row import Row
+from lt_plugin.files.rows import in_batches
+from lt_plugin.files.tree_files import TreeRecord
 from lt_plugin.models.archives import InputReader
 from lt_plugin.models.encoding import check_sentence
 from lt_plugin.models.latent_tree_model import NOT_FINITE
 from lt_plugin.models.sentence_parser import SentenceParser
+from lt_plugin.pipeline.sentence import SINGLE, Sentence
 from lt_plugin.trees import Tree
 
 _PAIR = 2

@@ -10,14 +10,14 @@ from allennlp.common.checks import ConfigurationError, check_for_gpu
 from allennlp.data import TokenIndexer
 from allennlp.models import Archive, load_archive
 
-from lt_plugin.data.errors import InputError
-from lt_plugin.data.formats.row import TEXT, PlainText, Row
-from lt_plugin.data.readers.example import Sentence
 from lt_plugin.data.readers.listops import ListOpsReader
 from lt_plugin.data.readers.nli import pair_reader
 from lt_plugin.data.readers.reader import RowReader
 from lt_plugin.data.readers.text_reader import TextReader
-from lt_plugin.data.sources.corpora import locate
+from lt_plugin.files.corpora import locate
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.row import TEXT, PlainText, Row
+from lt_plugin.pipeline.sentence import Sentence
 
 logger = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ import torch
 from allennlp.modules import Seq2VecEncoder, TextFieldEmbedder
 from torch import Tensor
 
-from lt_plugin.data.errors import InputError
-from lt_plugin.data.readers.example import Sentence
+from lt_plugin.files.errors import InputError
 from lt_plugin.nn import Parse, Traits, TreeEncoder
+from lt_plugin.pipeline.sentence import Sentence
 
 
 def traits(encoder: Any) -> Traits:

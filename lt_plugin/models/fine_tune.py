@@ -19,10 +19,10 @@ from allennlp.models import Archive, Model
 from allennlp.modules import Embedding
 from torch import Tensor
 
-from lt_plugin.data.atomic import atomic_write
 from lt_plugin.data.readers.labels import same_label
 from lt_plugin.data.readers.listops import ListOpsReader
 from lt_plugin.data.readers.vocabulary import END_OF_TRAINING_WORDS
+from lt_plugin.files.atomic import atomic_write
 from lt_plugin.models.archives import read_archive
 from lt_plugin.models.encoding import traits
 from lt_plugin.models.latent_tree_model import LatentTreeModel

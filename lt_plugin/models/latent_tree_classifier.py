@@ -7,10 +7,10 @@ from allennlp.data import TextFieldTensors
 from allennlp.models import Model
 from torch import Tensor
 
-from lt_plugin.data.formats.columns import PAIR
-from lt_plugin.data.readers.example import SINGLE
 from lt_plugin.data.readers.sentences import SENTENCE_NAMES
+from lt_plugin.files.columns import PAIR
 from lt_plugin.models.latent_tree_model import LatentTreeModel, Metadata
+from lt_plugin.pipeline.sentence import SINGLE
 
 
 @Model.register("latent_tree_classifier")

@@ -14,13 +14,13 @@ from allennlp.nn import InitializerApplicator, util
 from torch import Tensor
 from torch.nn import functional as F
 
-from lt_plugin.data.errors import InputError
-from lt_plugin.data.readers.example import Example, Sentence
 from lt_plugin.data.readers.labels import NLI_LABELS, NO_LABEL_ID, NOT_ENTAILMENT_ID
+from lt_plugin.files.errors import InputError
 from lt_plugin.models.encoding import check_length, check_sentence, encode, gold_spans, needs_gold
 from lt_plugin.models.metrics import Accuracy, Confusion, TreeMetrics
-from lt_plugin.models.unknown_words import UnknownWords
 from lt_plugin.nn import Parse, TreeEncoder
+from lt_plugin.pipeline.sentence import Example, Sentence
+from lt_plugin.pipeline.unknown_words import UnknownWords
 
 __all__ = ["NOT_FINITE", "LatentTreeModel", "Metadata", "check_length", "gold_spans"]
 

@@ -8,9 +8,9 @@ from allennlp.common.checks import ConfigurationError
 from allennlp.models import Model
 from torch import Tensor
 
-from lt_plugin.data.readers.example import Example
 from lt_plugin.models.latent_tree_classifier import LatentTreeClassifier
 from lt_plugin.models.metrics import Correlation
+from lt_plugin.pipeline.sentence import Example
 
 
 class ScoreScale(torch.nn.Module):

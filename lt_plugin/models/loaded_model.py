@@ -13,16 +13,16 @@ from allennlp.data import Instance
 from allennlp.data.fields import MetadataField, TextField
 from allennlp.models import Archive
 
-from lt_plugin.data.batching.cost import batches_for, map_batches
-from lt_plugin.data.errors import InputError
-from lt_plugin.data.formats.row import TEXT, TOKENS, PlainText, Row
-from lt_plugin.data.readers.example import Example, Sentence
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.row import TEXT, TOKENS, PlainText, Row
 from lt_plugin.models.archives import InputReader, token_indexers
 from lt_plugin.models.encoding import check_sentence, costliest_encoder
 from lt_plugin.models.hosted_encoder import text_fields
 from lt_plugin.models.latent_tree_model import NOT_FINITE, LatentTreeModel
 from lt_plugin.models.predictor import LatentTreePredictor
 from lt_plugin.models.sentence_parser import Parsed, SentenceParser
+from lt_plugin.pipeline.batches import batches_for, map_batches
+from lt_plugin.pipeline.sentence import Example, Sentence
 from lt_plugin.trees import Span, Tree
 
 _SECONDS_BEFORE_PROGRESS = 2

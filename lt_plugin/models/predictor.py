@@ -9,20 +9,20 @@ from allennlp.data import DatasetReader, Field, Instance
 from allennlp.data.fields import LabelField
 from allennlp.predictors import Predictor
 
-from lt_plugin.data.batching.cost import batches_for, map_batches
 from lt_plugin.data.batching.sampler import longest_sentence
-from lt_plugin.data.errors import InputError
-from lt_plugin.data.formats.json_rows import json_line_row, object_row
-from lt_plugin.data.formats.lines import Line, whole_lines
-from lt_plugin.data.formats.output import json_line, terminal_safe
-from lt_plugin.data.formats.row import Row
-from lt_plugin.data.formats.rows import in_batches
-from lt_plugin.data.readers.example import Sentence
 from lt_plugin.data.readers.nli import pair_reader
 from lt_plugin.data.readers.reader import RowReader
 from lt_plugin.data.readers.scores import ScoreField
-from lt_plugin.data.sources.corpora import Source
+from lt_plugin.files.corpora import Source
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.json_rows import json_line_row, object_row
+from lt_plugin.files.lines import Line, whole_lines
+from lt_plugin.files.output import json_line, terminal_safe
+from lt_plugin.files.row import Row
+from lt_plugin.files.rows import in_batches
 from lt_plugin.models.latent_tree_model import NOT_FINITE, LatentTreeModel
+from lt_plugin.pipeline.batches import batches_for, map_batches
+from lt_plugin.pipeline.sentence import Sentence
 
 logger = logging.getLogger(__name__)
 

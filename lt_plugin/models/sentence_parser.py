@@ -11,15 +11,15 @@ from allennlp.data import TextFieldTensors
 from allennlp.models import Archive
 from allennlp.nn import util
 
-from lt_plugin.data.batching.cost import batches_for, map_batches
 from lt_plugin.data.batching.text_tensors import TextTensors
-from lt_plugin.data.readers.example import Sentence
 from lt_plugin.models.archives import token_indexers
 from lt_plugin.models.encoding import costliest_encoder
 from lt_plugin.models.hosted_encoder import HostedEncoder
 from lt_plugin.models.latent_tree_model import LatentTreeModel
-from lt_plugin.models.unknown_words import UnknownWords
 from lt_plugin.nn import Parse, TreeEncoder
+from lt_plugin.pipeline.batches import batches_for, map_batches
+from lt_plugin.pipeline.sentence import Sentence
+from lt_plugin.pipeline.unknown_words import UnknownWords
 from lt_plugin.trees import Span, Tree
 
 Group = Sequence[Sentence]

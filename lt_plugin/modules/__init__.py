@@ -1,5 +1,7 @@
 """The registered encoders, cells and GloVe embedder."""
 
+import allennlp  # noqa: F401 (see `lt_plugin.registry`)
+
 from lt_plugin.modules.cells import RegisteredGatedCell, RegisteredTreeLstmCell
 from lt_plugin.modules.encoders import (
     BeamTreeEncoder,

@@ -10,10 +10,10 @@ from allennlp.modules import Embedding, TokenEmbedder
 from torch import Tensor
 from torch.nn import functional as F
 
-from lt_plugin.data.errors import InputError
-from lt_plugin.data.formats.vectors import read_vectors
 from lt_plugin.data.readers.vocabulary import END_OF_TRAINING_WORDS
-from lt_plugin.data.sources.corpora import locate
+from lt_plugin.files.corpora import locate
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.vectors import read_vectors
 
 logger = logging.getLogger(__name__)
 

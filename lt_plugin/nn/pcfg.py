@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from lt_plugin.nn.backend import Call, Operation, numba_kernel
+from lt_plugin.nn.chart.inside import inside
 from lt_plugin.nn.encoder import check_choice, check_positive
-from lt_plugin.nn.inside import inside
 from lt_plugin.nn.layout import ChartIndex, Sentences
 from lt_plugin.nn.layout.autograd import eager
 from lt_plugin.nn.parse import Parse

@@ -1,1 +1,1 @@
-"""Scoring trees, running a grid of experiments, and its report."""
+"""Work of several training runs: a grid of experiments and its report, and induction."""

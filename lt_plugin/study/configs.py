@@ -12,7 +12,8 @@ from allennlp.common.checks import ConfigurationError
 from allennlp.common.params import _environment_variables, parse_overrides, with_overrides
 from allennlp.modules import Seq2VecEncoder
 
-from lt_plugin.data.sources.corpora import find
+from lt_plugin.files.config_folder import config_folder
+from lt_plugin.files.corpora import find
 from lt_plugin.study.run import EVERY_SETTING
 
 PAPER_CORPORA = ("snli", "multinli")
@@ -37,12 +38,6 @@ class _Part(NamedTuple):
     name: str
     code: str
     shipped: bool = False
-
-
-def config_folder() -> Path:
-    package = Path(__file__).resolve().parents[1]
-    installed = package / "training_configs"
-    return installed if installed.is_dir() else package.parent / "training_configs"
 
 
 def model_names() -> list[str]:

@@ -10,10 +10,11 @@ from allennlp.common.checks import ConfigurationError
 from allennlp.data import DatasetReader, Instance
 from allennlp.data.fields import TextField
 
-from lt_plugin.data.formats.row import Row
-from lt_plugin.data.formats.tree_files import TreeRecord
-from lt_plugin.data.readers.example import Example, Sentence
-from lt_plugin.data.sources.corpora import find
+from lt_plugin.data.readers.example import example_of
+from lt_plugin.files.corpora import find
+from lt_plugin.files.row import Row
+from lt_plugin.files.tree_files import TreeRecord
+from lt_plugin.pipeline.sentence import Sentence
 from lt_plugin.study.run import Run, as_list
 from lt_plugin.training.row_counts import counts
 from lt_plugin.trees import Tree
@@ -35,8 +36,7 @@ class ScoredRows(NamedTuple):
 
 def sentences(instance: Instance, number: int) -> Iterator[tuple[TreeRecord, Sentence]]:
     """Each sentence of the `number`th row, with a record that lacks only its tree."""
-    example = getattr(instance.fields.get("metadata"), "metadata", None)
-    if isinstance(example, Example):
+    if example := example_of(instance):
         id = example.line if example.id is None else example.id
         named = dict(zip(example.names, example.sentences, strict=True))
     else:

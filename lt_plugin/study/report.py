@@ -7,12 +7,12 @@ from typing import Any
 import jinja2
 from filelock import FileLock
 
-from lt_plugin.data.atomic import atomic_write
+from lt_plugin.files.atomic import atomic_write
+from lt_plugin.files.text_table import Table
 from lt_plugin.study import published
 from lt_plugin.study.plots import figures
 from lt_plugin.study.results import gather
 from lt_plugin.study.run import Run, write_json
-from lt_plugin.study.table import Table
 from lt_plugin.study.tables import study_tables
 from lt_plugin.trees import Tree, to_svg
 

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 from allennlp.common.checks import ConfigurationError
 
-from lt_plugin.data.errors import InputError
-from lt_plugin.data.sources.corpora import Source
-from lt_plugin.study import scores
+from lt_plugin.files.corpora import Source
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.tree_alignment import aligned_trees
 from lt_plugin.study.dev_set import TEST_SETS, ScoredRows, ScoredSets
 from lt_plugin.study.run import FORMAT_VERSION, Run
-from lt_plugin.study.tree_scores import TreeScorer, aligned_trees, summarise
+from lt_plugin.training import scores
 from lt_plugin.trees import Convention, Tree
+from lt_plugin.trees.scoring import TreeScorer, summarise
 
 logger = logging.getLogger(__name__)
 

@@ -3,13 +3,12 @@
 import json
 from typing import Any
 
+from lt_plugin.files.text_table import MISSING, Table, escape_markdown
 from lt_plugin.study import published
-from lt_plugin.study.scores import confusion_table, in_percent
-from lt_plugin.study.table import MISSING, Table, escape_markdown
-from lt_plugin.study.tree_score_tables import BASELINE_NAMES, tree_score_table
-from lt_plugin.study.tree_scores import COLUMNS
+from lt_plugin.training.scores import confusion_table, in_percent
+from lt_plugin.trees.scoring import BASELINE_NAMES, COLUMNS
 
-__all__ = ["MISSING", "Table", "escape_markdown", "study_tables", "tree_score_table"]
+__all__ = ["MISSING", "Table", "escape_markdown", "study_tables"]
 
 _TREE_HEADER = ["Self", "Left", "Right", "Gold", "Depth"]
 

@@ -17,19 +17,19 @@ from allennlp.data import DataLoader, Instance
 from allennlp.models import Archive, load_archive
 from allennlp.training.util import evaluate
 
-from lt_plugin.data.atomic import atomic_write
-from lt_plugin.data.formats.leaderboard import LeaderboardWriter
-from lt_plugin.data.formats.tree_files import TreeRecord
 from lt_plugin.data.readers.nli import pair_reader
-from lt_plugin.data.sources.corpora import Source, find
+from lt_plugin.files.atomic import atomic_write
+from lt_plugin.files.corpora import Source, find
+from lt_plugin.files.leaderboard import LeaderboardWriter
+from lt_plugin.files.tree_files import TreeRecord
 from lt_plugin.models.archive_parser import ArchiveParser
 from lt_plugin.models.latent_tree_nli import LatentTreeNli
 from lt_plugin.models.predictor import LatentTreePredictor
 from lt_plugin.study.dev_set import TEST_SETS, sentences
 from lt_plugin.study.run import FORMAT_VERSION, as_list, read_json, worker_lock, write_json
-from lt_plugin.study.scores import best_epoch_metrics, validation_metric
 from lt_plugin.training.devices import training_device
 from lt_plugin.training.row_counts import counts, read_row_counts
+from lt_plugin.training.scores import best_epoch_metrics, validation_metric
 
 
 def carry_out(folder: Path, packages: Sequence[str] = ()) -> None:

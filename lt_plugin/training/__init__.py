@@ -1,5 +1,7 @@
 """Schedules, checkpoints, seeding and the checks that guard a run."""
 
+import allennlp  # noqa: F401 (see `lt_plugin.registry`)
+
 from lt_plugin.training import launch
 from lt_plugin.training.checkpointer import AtomicCheckpointer
 from lt_plugin.training.exact_recovery import ExactRecovery

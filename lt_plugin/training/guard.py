@@ -3,15 +3,16 @@
 import math
 from typing import Any
 
-import torch
 from allennlp.common.checks import ConfigurationError
 from allennlp.data import TensorDict
 from allennlp.training import GradientDescentTrainer, TrainerCallback
 
+from lt_plugin.compat.steps import check_steps
 from lt_plugin.data.batching.sampler import CostBucketSampler
-from lt_plugin.data.errors import InputError
-from lt_plugin.data.readers.example import Example
+from lt_plugin.data.readers.example import example_of
 from lt_plugin.data.readers.reader import RowReader
+from lt_plugin.files.errors import InputError
+from lt_plugin.pipeline.sentence import Example
 from lt_plugin.training.row_counts import counts, instances_in_memory, write_row_counts
 
 
@@ -26,8 +27,7 @@ class Guard(TrainerCallback):
     That is data whose labels are all absent, or with a row that the model would refuse later.
 
     It uses the values that the trainer reads from the device anyway. Only without `grad_norm` does
-    it add a read, one a step. No callback runs between the loss or the gradients and the
-    optimizer's step, so this one wraps the methods that the trainer calls there.
+    it add a read, one a step.
     """
 
     def on_start(self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: Any) -> None:
@@ -40,7 +40,7 @@ class Guard(TrainerCallback):
         trainer.model.train()
         if is_primary:
             write_row_counts(self.serialization_dir, **loaders)
-        _watch_steps(trainer)
+        check_steps(trainer, _check_finite)
 
     def on_batch(  # type: ignore[override]
         self,
@@ -54,43 +54,6 @@ class Guard(TrainerCallback):
     ) -> None:
         if not is_training:
             _check_finite("the loss", batch_metrics["batch_loss"], batch_inputs)
-
-
-def _watch_steps(trainer: GradientDescentTrainer) -> None:
-    train_epoch, batch_outputs = trainer._train_epoch, trainer.batch_outputs
-    rescale_gradients = trainer.rescale_gradients
-    batches: list[TensorDict] = []  # Those of this step, and their losses.
-    losses: list[torch.Tensor] = []
-
-    def checked_epoch(epoch: int) -> dict[str, float]:
-        try:
-            return train_epoch(epoch)
-        except ValueError:  # The trainer raises one for a NaN loss, and says no more.
-            if losses:
-                _check_finite("the loss", losses[-1].item(), batches[-1:])
-            raise
-
-    def recorded_outputs(batch: TensorDict, for_training: bool) -> dict[str, torch.Tensor]:
-        outputs = batch_outputs(batch, for_training)
-        if for_training:
-            batches.append(batch)
-            losses.append(outputs["loss"].detach())
-            # This leaves a finite loss as it is, and makes an infinite one NaN.
-            outputs["loss"] = outputs["loss"] + 0 * losses[-1]
-        return outputs
-
-    def checked_gradients() -> float | None:
-        norm = rescale_gradients()
-        if trainer._scaler is None:  # A GradScaler overflows by design, and skips the step.
-            size = _largest_gradient(trainer.model) if norm is None else norm
-            _check_finite("the gradient", size, batches)
-        batches.clear()
-        losses.clear()
-        return norm
-
-    trainer._train_epoch = checked_epoch  # type: ignore[method-assign]
-    trainer.batch_outputs = recorded_outputs  # type: ignore[method-assign]
-    trainer.rescale_gradients = checked_gradients  # type: ignore[method-assign]
 
 
 def _check_loader(loader: Any, distributed: bool) -> None:
@@ -112,15 +75,8 @@ def _check_rows(loader: Any, model: Any) -> None:
     """The rows in memory. A bad validation row would otherwise cost an epoch of training."""
     if hasattr(model, "check_length"):
         for instance in instances_in_memory(loader) or ():
-            example = getattr(instance.fields.get("metadata"), "metadata", None)
-            if isinstance(example, Example):
+            if example := example_of(instance):
                 model.check_length(example)
-
-
-def _largest_gradient(model: torch.nn.Module) -> float:
-    gradients = (p.grad for p in model.parameters() if p.grad is not None)
-    dense = (g.coalesce().values() if g.is_sparse else g for g in gradients)
-    return torch.stack([g.abs().max() for g in dense if g.numel()]).max().item()
 
 
 def _check_finite(what: str, value: float, batches: list[TensorDict]) -> None:

@@ -1,39 +1,32 @@
-"""The checks that come before AllenNLP touches a run's folder or reads any data.
+"""The checks that come before AllenNLP touches a run's folder or reads any data."""
 
-No callback runs that early, so `apply` wraps `train_model`, which the `train` command calls.
-"""
-
-import functools
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from allennlp.commands import train
-from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
 from filelock import FileLock, Timeout
 
+from lt_plugin.compat.launch import around_training
 from lt_plugin.training.devices import check_device, training_device
 
 logger = logging.getLogger(__name__)
 
 
 def apply() -> None:
-    stock = train.train_model
+    around_training(_checked_run)
 
-    @functools.wraps(stock)
-    def train_model(params: Params, serialization_dir: Any, *args: Any, **kwargs: Any) -> Any:
-        config = params.as_dict(quiet=True)
-        if config.get("distributed"):
-            check_device(training_device(config), "-1 for each of distributed.cuda_devices")
-        else:
-            check_device(training_device(config))
-        with sole_run(Path(serialization_dir)):
-            return stock(params, serialization_dir, *args, **kwargs)
 
-    train.train_model = train_model  # type: ignore[assignment]
+@contextmanager
+def _checked_run(config: dict[str, Any], folder: Path) -> Iterator[None]:
+    if config.get("distributed"):
+        check_device(training_device(config), "-1 for each of distributed.cuda_devices")
+    else:
+        check_device(training_device(config))
+    with sole_run(folder):
+        yield
 
 
 @contextmanager

@@ -8,8 +8,8 @@ from typing import Any
 from allennlp.data import Instance
 from allennlp.data.fields import LabelField
 
-from lt_plugin.data.atomic import atomic_write
 from lt_plugin.data.readers.scores import ScoreField
+from lt_plugin.files.atomic import atomic_write
 
 FILE_NAME = "rows.json"
 

@@ -15,8 +15,8 @@ from types import SimpleNamespace
 import pytest
 
 from lt_plugin.data import InputError, NliReader
-from lt_plugin.data.sources import download
-from lt_plugin.data.sources.corpora import CORPORA, locate
+from lt_plugin.files import download
+from lt_plugin.files.corpora import CORPORA, locate
 from tests.runs import lt_plugin
 
 ROW = '{"sentence1": "a", "sentence2": "b", "gold_label": "neutral"}\n'

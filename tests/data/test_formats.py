@@ -11,7 +11,7 @@ from itertools import islice
 import pytest
 
 from lt_plugin.data import FileFormat, InputError, NliReader
-from lt_plugin.data.sources.corpora import locate
+from lt_plugin.files.corpora import locate
 
 PAIRS = [
     ("A café, open; late.", 'He said "go" twice', "entailment"),

@@ -18,8 +18,8 @@ from lt_plugin.data import (
     WholeBatchCollator,
 )
 from lt_plugin.data.batching.text_tensors import TextTensors
-from lt_plugin.data.sources.corpora import locate
 from lt_plugin.data.synthetic import generate, listops_language
+from lt_plugin.files.corpora import locate
 from lt_plugin.trees import Tree
 from tests.runs import read_jsonl, write_jsonl
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from lt_plugin import trees
 from lt_plugin.data import FileFormat, InputError
-from lt_plugin.data.formats.row import Row
-from lt_plugin.data.formats.tree_files import TreeRecord, read_trees
-from lt_plugin.data.sources.corpora import Source
+from lt_plugin.files.corpora import Source
+from lt_plugin.files.row import Row
+from lt_plugin.files.tree_files import TreeRecord, read_trees
 
 CASES = Path(__file__).parents[1] / "fixtures" / "cases"
 

@@ -11,9 +11,9 @@ from allennlp.predictors import Predictor
 
 import lt_plugin
 from lt_plugin.data import InputError
-from lt_plugin.data.batching.cost import batches_for
 from lt_plugin.models import LoadedModel, loaded_model
 from lt_plugin.nn import Bssr, Cky, Parse
+from lt_plugin.pipeline.batches import batches_for
 from lt_plugin.trees import Tree, right_branching
 from tests.runs import PAIR, predict
 

@@ -8,7 +8,7 @@ from tests.runs import lt_plugin, predict, train, write_jsonl
 pytest.importorskip("triton", reason="needs Triton")
 
 from lt_plugin.data import NliReader  # noqa: E402
-from lt_plugin.data.sources.corpora import locate  # noqa: E402
+from lt_plugin.files.corpora import locate  # noqa: E402
 
 DEVICE = 0 if torch.cuda.is_available() else -1
 
@@ -60,7 +60,7 @@ def test_doctor(toy_data):
 
 
 def test_doctors_verdicts(monkeypatch):
-    from lt_plugin.study import diagnosis
+    from lt_plugin.commands.tables import diagnosis
 
     verdicts = {"cky": (None, 12.34), "bssr": ("rows differ", None)}
     found = diagnosis.verdict.Verdict

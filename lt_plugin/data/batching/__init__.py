@@ -1,1 +1,3 @@
 """Instances to batches."""
+
+import allennlp  # noqa: F401 (see `lt_plugin.registry`)

@@ -10,8 +10,8 @@ from allennlp.common.util import is_distributed
 from allennlp.data import BatchSampler, Instance
 from allennlp.data.fields import TextField
 
-from lt_plugin.data.batching.cost import cut_by_cost
-from lt_plugin.data.readers.example import Example
+from lt_plugin.data.readers.example import example_of
+from lt_plugin.pipeline.batches import cut_by_cost
 
 
 @BatchSampler.register("cost_bucket")
@@ -66,10 +66,8 @@ class CostBucketSampler(BatchSampler):
     def _batches(self, instances: Sequence[Instance]) -> list[list[int]]:
         rng = random.Random(f"{self._seed} {self._passes}")
         order = list(range(len(instances)))
-        examples = [
-            getattr(instance.fields.get("metadata"), "metadata", None) for instance in instances
-        ]
-        ours = bool(examples) and isinstance(examples[0], Example)
+        examples = list(map(example_of, instances))
+        ours = bool(examples) and examples[0] is not None
         if ours:  # Data workers deliver rows in any order.
             order.sort(key=lambda index: examples[index].number)  # type: ignore[union-attr]
         if self._shuffle:

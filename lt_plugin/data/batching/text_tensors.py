@@ -8,7 +8,7 @@ from allennlp.data import Instance, TextFieldTensors, Token, TokenIndexer, Vocab
 from allennlp.data.fields import TextField
 
 from lt_plugin.data.batching.collator import WholeBatchCollator, is_plain, padded
-from lt_plugin.data.readers.example import Sentence
+from lt_plugin.pipeline.sentence import Sentence
 
 
 class TextTensors:

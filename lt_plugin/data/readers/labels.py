@@ -9,9 +9,9 @@ from allennlp.common.checks import ConfigurationError
 from allennlp.data import Vocabulary
 from allennlp.data.fields import LabelField
 
-from lt_plugin.data.errors import InputError
-from lt_plugin.data.formats.columns import label_spelling, says_unlabelled
-from lt_plugin.data.readers.example import Example
+from lt_plugin.files.columns import label_spelling, says_unlabelled
+from lt_plugin.files.errors import InputError
+from lt_plugin.pipeline.sentence import Example
 
 NLI_LABELS = ("entailment", "neutral", "contradiction")
 NOT_ENTAILMENT = "not_entailment"

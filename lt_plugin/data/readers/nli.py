@@ -6,12 +6,12 @@ from typing import Any
 
 from allennlp.data import DatasetReader, Instance
 
-from lt_plugin.data.errors import InputError
-from lt_plugin.data.formats.columns import PAIR
-from lt_plugin.data.formats.row import Row
 from lt_plugin.data.readers.labels import NLI_LABELS
 from lt_plugin.data.readers.text_reader import TextReader
-from lt_plugin.data.sources.corpora import Source
+from lt_plugin.files.columns import PAIR
+from lt_plugin.files.corpora import Source
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.row import Row
 
 __all__ = ["PAIR", "NliReader", "pair_reader"]
 

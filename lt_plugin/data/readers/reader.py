@@ -1,13 +1,11 @@
 """What the dataset readers share."""
 
-import copy
-import dataclasses
 import logging
 import os
 from collections import Counter
 from collections.abc import Iterator
 from itertools import count, islice
-from typing import Any, Optional, TypeVar
+from typing import Any, Optional
 
 from allennlp.common.checks import ConfigurationError
 from allennlp.data import DatasetReader, Field, Instance, TokenIndexer
@@ -18,22 +16,22 @@ from allennlp.data.token_indexers import (
     TokenCharactersIndexer,
 )
 
-from lt_plugin.data.errors import InputError
-from lt_plugin.data.formats.row import FileFormat, Row
-from lt_plugin.data.readers.example import SINGLE, Example, Sentence
 from lt_plugin.data.readers.labels import LabelSet
 from lt_plugin.data.readers.text_field import CompactTextField
-from lt_plugin.data.sources.corpora import Source, locate
+from lt_plugin.data.readers.tokenizer import Sentence
+from lt_plugin.files.corpora import Source, locate
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.row import FileFormat, Row
+from lt_plugin.pipeline.inputs import Input
+from lt_plugin.pipeline.sentence import Example
 
 logger = logging.getLogger(__name__)
 
 NO_TARGET = object()
 """In place of a label, for a row whose instance has no `label` field."""
 
-_Reader = TypeVar("_Reader", bound="RowReader")
 
-
-class RowReader(DatasetReader):
+class RowReader(Input, DatasetReader):
     """Reads labelled sentences from one file or a list of them, and logs all that it leaves out.
 
     Every rank of a distributed run reads all rows: `cost_bucket` shares out the batches.
@@ -52,7 +50,7 @@ class RowReader(DatasetReader):
     """
 
     labels: LabelSet
-    names: tuple[str, ...] | None = None  # Of a row's sentences, unless each row shows them.
+    sentence_type = Sentence
 
     def __init__(
         self,
@@ -71,45 +69,11 @@ class RowReader(DatasetReader):
             "tokens": SingleIdTokenIndexer(lowercase_tokens=True)
         }
         self._aligned = all(map(_keeps_places, self._token_indexers.values()))
+        for indexer in self._token_indexers.values():
+            _warn_without_prefix_space(indexer)
         self.max_length = max_length
         self.keep_unlabelled = keep_unlabelled
         self.file_format = file_format or FileFormat()
-
-    def rows(self, source: Source) -> Iterator[Row]:
-        raise NotImplementedError
-
-    def for_input(
-        self: _Reader, names: tuple[str, ...] | None, input_format: str | None = None
-    ) -> _Reader:
-        """A copy for a model's input: these sentences or, for `None`, whichever a row has."""
-        reader = copy.copy(self)
-        reader.names = names
-        if input_format:
-            reader.file_format = dataclasses.replace(self.file_format, input_format=input_format)
-        return reader
-
-    def parts(self, row: Row) -> tuple[str, ...]:
-        """The names of the row's sentences."""
-        return self.names or SINGLE
-
-    def sentence(self, row: Row, name: str) -> Sentence:
-        """One of the row's sentences. Raises an `InputError` if it is bad."""
-        return self.example(row).sentences[self.parts(row).index(name)]
-
-    def is_marked_unlabelled(self, row: Row) -> bool:
-        return False
-
-    def example(self, row: Row) -> Example:
-        """The row's sentences. Raises an `InputError` for a bad row."""
-        raise NotImplementedError
-
-    def plain_sentence(self, row: Row, text: str) -> Sentence:
-        """A line of plain text as a sentence."""
-        raise NotImplementedError
-
-    def id(self, row: Row) -> Any:
-        """What the file calls the row, if anything."""
-        return row.fields.get("id")
 
     def label(self, row: Row) -> str | None:
         """The row's label, or `None` if it is marked as having none."""
@@ -198,3 +162,15 @@ def _keeps_places(indexer: TokenIndexer) -> bool:
     adds = getattr(indexer, "_start_tokens", None) or getattr(indexer, "_end_tokens", None)
     known = (SingleIdTokenIndexer, TokenCharactersIndexer, PretrainedTransformerMismatchedIndexer)
     return type(indexer) in known and not adds
+
+
+def _warn_without_prefix_space(indexer: TokenIndexer) -> None:
+    """AllenNLP tokenizes each word alone, and RoBERTa's and GPT-2's words start with a space."""
+    if isinstance(indexer, PretrainedTransformerMismatchedIndexer):
+        splitter = getattr(indexer._tokenizer, "backend_tokenizer", indexer._tokenizer)
+        splitter = getattr(splitter, "pre_tokenizer", splitter)
+        if getattr(splitter, "add_prefix_space", True) is False:
+            logger.warning(
+                "This transformer sees each word as the middle of another. To train a new model, "
+                "give its indexer and its embedder `tokenizer_kwargs: {add_prefix_space: true}`"
+            )

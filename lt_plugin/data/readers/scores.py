@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from allennlp.data import Field
 
-from lt_plugin.data.formats.columns import label_spelling
+from lt_plugin.files.columns import label_spelling
 
 
 class ScoreField(Field[torch.Tensor]):

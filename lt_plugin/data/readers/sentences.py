@@ -8,14 +8,14 @@ from allennlp.data import DatasetReader, Field, Instance
 from allennlp.data.fields import MetadataField
 from more_itertools import peekable
 
-from lt_plugin.data.formats.columns import PAIR, label_spelling
-from lt_plugin.data.formats.row import Row, column_key
-from lt_plugin.data.formats.rows import TREE, PlainText
-from lt_plugin.data.readers.example import SINGLE, Example
 from lt_plugin.data.readers.reader import NO_TARGET
 from lt_plugin.data.readers.scores import ScoreField, read_score
 from lt_plugin.data.readers.text_reader import TextReader
-from lt_plugin.data.sources.corpora import Source
+from lt_plugin.files.columns import PAIR, label_spelling
+from lt_plugin.files.corpora import Source
+from lt_plugin.files.row import Row, column_key
+from lt_plugin.files.rows import TREE, PlainText
+from lt_plugin.pipeline.sentence import SINGLE, Example
 
 SENTENCE_NAMES = "sentence_labels"
 """The vocabulary's namespace from which a model learns whether its rows are pairs."""

@@ -1,30 +1,24 @@
-"""What the readers of natural language share: columns, tokens, parses and label columns."""
+"""What the readers of natural language share: label columns, and the rows to leave out."""
 
 import logging
-import sys
-import unicodedata
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Optional
 
 from allennlp.data import Tokenizer
 
-from lt_plugin.data.formats.columns import PAIR, Columns
-from lt_plugin.data.formats.row import Row
-from lt_plugin.data.formats.rows import TEXT, TOKENS, TREE, PlainText, read_rows
-from lt_plugin.data.readers.example import SINGLE, Example, Sentence
 from lt_plugin.data.readers.labels import LabelSet
 from lt_plugin.data.readers.reader import RowReader
-from lt_plugin.data.readers.tokenizer import NliTokenizer, given_tokens
-from lt_plugin.data.sources.corpora import Source
-from lt_plugin.trees import Tree
+from lt_plugin.data.readers.tokenizer import NliTokenizer
+from lt_plugin.files.corpora import Source
+from lt_plugin.files.row import Row
+from lt_plugin.files.rows import TREE, PlainText
+from lt_plugin.pipeline.sentence import Example
+from lt_plugin.pipeline.text_input import TextInput
 
 logger = logging.getLogger(__name__)
 
-_NOT_NEEDED_TO_PREDICT = ("label", "label_text", "score", "genre")
-_MOST_WARNINGS = 10
 
-
-class TextReader(RowReader):
+class TextReader(TextInput, RowReader):
     """Reads one sentence or a pair from each row. See `RowReader` for the other parameters.
 
     # Parameters
@@ -54,7 +48,6 @@ class TextReader(RowReader):
     """
 
     usual_labels: Sequence[str] | None = None
-    tolerant = False
 
     def __init__(
         self,
@@ -70,76 +63,13 @@ class TextReader(RowReader):
         tolerant: bool = False,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
-        self.tokenizer = tokenizer or NliTokenizer()
-        self.use_parses = use_parses
-        self.require_parses = require_parses
+        RowReader.__init__(self, **kwargs)
+        tokenizer = tokenizer or NliTokenizer()
+        super().__init__(tokenizer, use_parses, require_parses, columns, tolerant, self.file_format)
         self.parsed_only = parsed_only
         names = labels or self.usual_labels
         self.labels = LabelSet(names, integer_labels, label_map, two_way=self.keep_unlabelled)
-        self.columns = Columns(columns)
         self.genres = None if genres is None else {genre.casefold() for genre in genres}
-        self.tolerant = tolerant
-        self._named_columns = set(columns or ())
-        self._warnings = 0
-
-    def rows(self, source: Source, plain_text: bool = False) -> Iterator[Row]:
-        plain_text = plain_text or self.names != PAIR
-        rows = read_rows(source, self._is_header, self.file_format, plain_text)
-        return self.columns.checked(rows, _NOT_NEEDED_TO_PREDICT)
-
-    def parts(self, row: Row) -> tuple[str, ...]:
-        if self.names:
-            return self.names
-        single = isinstance(row.fields, PlainText) or "sentence" in self._named_columns
-        if single or not self.columns.is_header(row.fields):
-            halves = any(self.columns.key(name, row.fields) for name in PAIR)
-            if single or not halves or self.columns.is_sentence_header(row.fields):
-                return SINGLE
-        return PAIR
-
-    def example(self, row: Row) -> Example:
-        names = self.parts(row)
-        sentences = tuple(self.sentence(row, name) for name in names)
-        example = Example(row, self.id(row), names, sentences)
-        if (genre := self.columns.get("genre", row.fields)) is not None:
-            example.genre = sys.intern(str(genre).strip().casefold())
-        return example
-
-    def id(self, row: Row) -> Any:
-        return self.columns.get("id", row.fields)
-
-    def sentence(self, row: Row, name: str) -> Sentence:
-        fields = row.checked()
-        if isinstance(fields, PlainText) and name in SINGLE:
-            return self.plain_sentence(row, fields[TEXT])
-        parse = self.columns.get(f"{name}_parse", fields) if self.use_parses else None
-        key = self.columns.key(name, fields)
-        if key is None and parse is None:
-            raise row.error(self.columns.missing(name))
-        text = self._text(row, name, fields[key]) if key else ""
-        if parse is not None:
-            try:
-                return Sentence.from_tree(self._binary_tree(parse))
-            except ValueError as error:
-                bad_parse = row.error(f"bad parse of the {name}: {error}")
-                if not (self.tolerant and text):
-                    raise bad_parse from error
-                self._warn(f"{bad_parse}; its text is used")
-        elif self.require_parses:
-            raise row.error(f"given trees are needed, and {self.columns.missing(name + '_parse')}")
-        return self._tokenized(row, name, text)
-
-    def plain_sentence(self, row: Row, text: str) -> Sentence:
-        fields = row.fields if isinstance(row.fields, PlainText) else {}
-        if TREE in fields and self.use_parses:
-            return Sentence.from_tree(fields[TREE])
-        if self.require_parses:
-            raise row.error("the encoder needs given trees, and plain text has none")
-        text = self._text(row, "sentence", text)
-        if TOKENS in fields:
-            return Sentence(given_tokens(fields[TOKENS]))
-        return self._tokenized(row, "sentence", text)
 
     def label(self, row: Row) -> str | None:
         value = self._label_value(row)
@@ -157,11 +87,6 @@ class TextReader(RowReader):
 
     def is_marked_unlabelled(self, row: Row) -> bool:
         return self.labels.says_none(self.columns.get("label", row.fields))
-
-    def _is_header(self, keys: Container[str]) -> bool:
-        if self.names != SINGLE and self.columns.is_header(keys):
-            return True
-        return self.names != PAIR and self.columns.is_sentence_header(keys)
 
     def _usual_integers(self, row: Row) -> Sequence[str] | None:
         """What 0, 1, … mean in files of this row's layout, if that is known."""
@@ -222,34 +147,3 @@ class TextReader(RowReader):
             if key and (row.fields[key] is None or not str(row.fields[key]).strip()):
                 return name
         return None
-
-    def _binary_tree(self, parse: Any) -> Tree:
-        if not isinstance(parse, str):
-            raise ValueError("the tree is not text")
-        text = unicodedata.normalize("NFC", parse).strip()
-        tree = Tree.from_brackets(text, self.file_format.max_tree_depth)
-        if not tree.is_binary:
-            raise ValueError("the tree is not binary")
-        return tree
-
-    def _tokenized(self, row: Row, name: str, text: str) -> Sentence:
-        if not (tokens := self.tokenizer.tokenize(text)):
-            raise row.error(f"the tokenizer finds no word in the {name}")
-        return Sentence(tokens)
-
-    def _warn(self, message: str) -> None:
-        self._warnings += 1
-        if self._warnings <= _MOST_WARNINGS:
-            last = ". No more such rows are named" if self._warnings == _MOST_WARNINGS else ""
-            logger.warning("%s%s", message, last)
-
-    @staticmethod
-    def _text(row: Row, name: str, value: Any) -> str:
-        if isinstance(value, (dict, list, bool)):
-            raise row.error(f"the {name} is a {type(value).__name__}, not text")
-        text = "" if value is None else unicodedata.normalize("NFC", str(value)).strip()
-        if not text:
-            raise row.error(f"the {name} is empty")
-        if not text.isascii() and any("\ud800" <= character <= "\udfff" for character in text):
-            raise row.error(f"the {name} holds half of a surrogate pair, which is not a character")
-        return text

@@ -8,8 +8,8 @@ from typing import Optional
 from allennlp.common import Tqdm
 from allennlp.data import Instance, Vocabulary
 
-from lt_plugin.data.formats.vectors import read_words
-from lt_plugin.data.sources.corpora import locate
+from lt_plugin.files.corpora import locate
+from lt_plugin.files.vectors import read_words
 
 logger = logging.getLogger(__name__)
 

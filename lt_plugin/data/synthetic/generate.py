@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
-from lt_plugin.data.atomic import atomic_write
-from lt_plugin.data.errors import InputError
 from lt_plugin.data.synthetic import listops_language, toy_language
+from lt_plugin.files.atomic import atomic_write
+from lt_plugin.files.errors import InputError
 
 DEV_ROWS = 1000
 

@@ -4,7 +4,7 @@ import math
 import random
 from collections.abc import Iterator
 
-from lt_plugin.data.formats.listops_expressions import DIGITS, END, OPERATORS, evaluate, true_tree
+from lt_plugin.files.listops_expressions import DIGITS, END, OPERATORS, evaluate, true_tree
 
 __all__ = ["evaluate", "generate", "generate_sized", "true_tree"]
 

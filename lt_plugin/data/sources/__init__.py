@@ -1,1 +1,0 @@
-"""Finding corpora, and downloading them."""

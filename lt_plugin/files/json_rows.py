@@ -1,0 +1,91 @@
+"""Rows from JSON Lines and JSON arrays."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from more_itertools import peekable
+
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.lines import Line
+from lt_plugin.files.row import Row, column_key
+
+# A sentence that was saved as the number 1.0 keeps its spelling. NaN is an empty cell.
+_DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None, strict=False)
+_BETWEEN_OBJECTS = re.compile(r"[\s,\ufeff]*")
+
+
+def object_row(file: str, line: int, value: Any) -> Row:
+    if not isinstance(value, dict):
+        return Row(file, line, {}, "the row is not a JSON object")
+    return Row(file, line, _fields(value))
+
+
+def _fields(value: dict[str, Any], path: str = "", depth: int = 8) -> dict[str, Any]:
+    """A nested object's fields are columns too, named by their dotted paths."""
+    fields = {path + column_key(name): field for name, field in value.items()}
+    nested: dict[str, Any] = {}
+    for key, field in fields.items():
+        if depth and isinstance(field, dict):
+            nested |= _fields(field, key, depth - 1)
+    return nested | fields
+
+
+def json_line_row(file: str, line: Line) -> Row:
+    if line.error:
+        return Row(file, line.number, {}, line.error)
+    try:
+        return object_row(file, line.number, _DECODER.decode(line.text.strip().removesuffix(",")))
+    except (ValueError, RecursionError) as error:
+        return Row(file, line.number, {}, _cause(error))
+
+
+def json_lines(file: str, lines: Iterable[Line]) -> Iterator[Row]:
+    return (json_line_row(file, line) for line in lines if not line.is_blank)
+
+
+def json_stream(file: str, pieces: Iterator[Line], max_bytes: int) -> Iterator[Row]:
+    """The objects of an array, or objects that span lines, one at a time."""
+    pieces = peekable(pieces)
+    buffer, line, depth, ended = "", pieces.peek(Line(1, "")).number, 0, False
+    while True:
+        gap = _BETWEEN_OBJECTS.match(buffer)[0]  # type: ignore[index]
+        buffer, line = buffer[len(gap) :], line + gap.count("\n")
+        if buffer.startswith("]" if depth else "["):
+            buffer, depth = buffer[1:], 1 - depth
+            continue
+        try:
+            value, end = _DECODER.raw_decode(buffer)
+        except (ValueError, RecursionError) as error:
+            if ended and not buffer:
+                break
+            if ended or len(buffer) > max_bytes:
+                cause = _cause(error) + ("" if ended else f", or over max_line_bytes, {max_bytes}")
+                raise InputError(file, line + getattr(error, "lineno", 1) - 1, cause) from error
+            more = _read_more(file, pieces, at_least=len(buffer))
+            buffer, ended = buffer + more, not more
+        else:
+            yield object_row(file, line, value)
+            buffer, line = buffer[end:], line + buffer.count("\n", 0, end)
+    if depth:
+        raise InputError(file, line, "the JSON array is cut off")
+
+
+def _read_more(file: str, pieces: Iterator[Line], at_least: int) -> str:
+    """Doubling the buffer keeps the retries linear."""
+    more = ""
+    for piece in pieces:
+        if piece.error:
+            raise InputError(file, piece.number, piece.error)
+        more += unicodedata.normalize("NFC", piece.text)
+        if len(more) >= at_least:
+            break
+    return more
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"broken JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
+    return "broken JSON (a value is too large or too deeply nested)"

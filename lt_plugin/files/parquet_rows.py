@@ -1,0 +1,47 @@
+"""Rows from Parquet files, as Hugging Face serves them."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.json_rows import object_row
+from lt_plugin.files.row import Row
+from lt_plugin.files.unpacking import random_access
+
+MAGIC = b"PAR1\x15"
+_BATCH = 1024
+
+
+def parquet_rows(file: str, stream: Any) -> Iterator[Row]:
+    """A row's number stands in for its line. A class label comes as its name, and -1 as it is."""
+    import pyarrow.parquet  # Only Parquet files pay for this import.
+
+    number = 0
+    try:
+        table = pyarrow.parquet.ParquetFile(random_access(stream))
+        classes = _class_names(table.schema_arrow.metadata or {})
+        for batch in table.iter_batches(_BATCH, use_threads=False):
+            for values in batch.to_pylist():
+                number += 1
+                for column, value in values.items():
+                    if column in classes:
+                        values[column] = classes[column].get(value, value)
+                    elif value != value:  # NaN, which data frames write for an empty cell.
+                        values[column] = None
+                    elif isinstance(value, bytes):
+                        values[column] = value.decode(errors="surrogateescape")
+                yield object_row(file, number, values)
+    except (pyarrow.ArrowException, OSError, ValueError) as error:
+        cause = f"the Parquet file is cut off or damaged ({error})"
+        raise InputError(file, number + 1 if number else None, cause) from error
+
+
+def _class_names(metadata: dict[bytes, bytes]) -> dict[str, dict[int, str]]:
+    """For each `ClassLabel` column, the names of its numbers."""
+    features = json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {})
+    return {
+        column: dict(enumerate(feature.get("names") or ()))
+        for column, feature in features.items()
+        if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
+    }

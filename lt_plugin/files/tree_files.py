@@ -1,0 +1,134 @@
+"""Files of trees: ours, other parsers', and corpora with parses."""
+
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from more_itertools import peekable
+
+from lt_plugin.files.columns import PAIR, Columns, says_unlabelled
+from lt_plugin.files.corpora import Source
+from lt_plugin.files.lines import Line
+from lt_plugin.files.output import json_line
+from lt_plugin.files.row import TEXT, TREE, FileFormat, PlainText, Row, column_key
+from lt_plugin.files.rows import read_rows
+from lt_plugin.files.treebank_rows import treebank_rows
+from lt_plugin.trees import Span, Tree
+from lt_plugin.trees.brackets import is_ptb, read_lists
+
+FORMAT_VERSION = 1
+
+_COLUMNS = Columns()
+# Where a row has a sentence's tree, best first: a prediction, a binary parse, a labelled one.
+_TREE_NAMES = {
+    None: "tree sentence_tree sentence_binary_parse binary_parse sentence_parse parse",
+    "premise": "premise_tree sentence1_binary_parse premise_binary_parse "
+    "sentence1_parse premise_parse",
+    "hypothesis": "hypothesis_tree sentence2_binary_parse hypothesis_binary_parse "
+    "sentence2_parse hypothesis_parse",
+}
+_TREE_KEYS = {part: list(map(column_key, names.split())) for part, names in _TREE_NAMES.items()}
+
+
+class TreeRecord(NamedTuple):
+    """A sentence's tree, or why it has none, and the row that it came from.
+
+    `part` says which sentence of a pair it is. `labelled` is false if the pair is marked as
+    having no label, which leaves it out of F1. `details` are more fields for the JSON, such as a
+    grammar's `log_prob` and `spans`.
+    """
+
+    row: Row
+    id: Any
+    tree: Tree | None
+    part: str | None = None
+    labelled: bool = True
+    error: str | None = None
+    details: dict[str, Any] | None = None
+
+    @property
+    def categories(self) -> dict[Span, str]:
+        """The label of each span that `details` gives one."""
+        spans = (self.details or {}).get("spans", ())
+        return {
+            (span["start"], span["end"]): span["category"] for span in spans if span["category"]
+        }
+
+    def to_json(self) -> str:
+        fields: dict[str, Any] = {"version": FORMAT_VERSION, "id": self.id}
+        if self.part:
+            fields["sentence"] = self.part
+        if self.tree:
+            fields |= {"tokens": self.tree.tokens, "tree": str(self.tree)}
+        if not self.labelled:
+            fields["labelled"] = False
+        if self.error:
+            fields["error"] = self.error
+        return json_line(fields | (self.details or {}))
+
+
+def read_trees(source: Source, settings: FileFormat | None = None) -> Iterator[TreeRecord]:
+    """The trees of a tree file, prediction file or parsed corpus. A bad one raises `InputError`."""
+    settings = settings or FileFormat()
+    rows: Any = peekable(read_rows(source, _is_header, settings, True, ("answer", "tree")))
+    if rows and isinstance(first := rows.peek().checked(), PlainText) and TREE not in first:
+        # What could be prose, such as `(a b)`, is a tree here.
+        lines = (Line(row.line, row.fields[TEXT] + "\n", row.problem) for row in rows)
+        rows = treebank_rows(str(source), lines, settings)
+    for row in rows:
+        if row.checked().get("error"):
+            raise row.error(f"the row has no tree, because of this error: {row.fields['error']}")
+        is_pair = _COLUMNS.is_header(row.fields) or _has_tree(row.fields, "premise")
+        for part in PAIR if is_pair and TREE not in row.fields else [None]:
+            yield _record(row, settings, part)
+
+
+def _is_header(keys: Container[str]) -> bool:
+    return _COLUMNS.is_header(keys) or any(_has_tree(keys, part) for part in _TREE_KEYS)
+
+
+def _has_tree(keys: Container[str], part: str | None) -> bool:
+    return any(key in keys for key in _TREE_KEYS[part])
+
+
+def _record(row: Row, settings: FileFormat, part: str | None = None) -> TreeRecord:
+    """A data frame gives its rows back with null for an absent field, and 1.0 for 1."""
+    fields = row.checked()
+    if isinstance(fields, PlainText):
+        return TreeRecord(row, row.line, fields[TREE])
+    version = str((not part and fields.get("version")) or FORMAT_VERSION).removesuffix(".0")
+    if not version.isdecimal():
+        raise row.error(f"the version, {version}, is not a whole number")
+    if int(version) > FORMAT_VERSION:
+        raise row.error(f"version {version} is from a later lt_plugin")
+    labelled = str(fields.get("labelled")).casefold() not in ("false", "0", "0.0")
+    labelled &= not says_unlabelled(_COLUMNS.get("label", fields))
+    name = part or (fields["sentence"] if fields.get("sentence") in PAIR else None)
+    return TreeRecord(row, _COLUMNS.get("id", fields), _tree(row, part, settings), name, labelled)
+
+
+def _tree(row: Row, part: str | None, settings: FileFormat) -> Tree:
+    """The best of the sentence's trees, with the labels of its labelled parse if it has one."""
+    keys = [key for key in _TREE_KEYS[part] if row.fields.get(key)]
+    if not keys:
+        raise row.error(f"the row has no parse of the {part}" if part else "the row has no `tree`")
+    tokens = row.fields.get(f"{part}tokens" if part else "tokens", row.fields.get("sentencetokens"))
+    try:
+        tree = _read(row.fields[keys[0]], settings)
+        tree = tree.with_tokens(list(map(str, tokens))) if isinstance(tokens, list) else tree
+    except ValueError as error:
+        raise row.error(f"bad parse of the {part}: {error}" if part else str(error)) from error
+    if len(keys) > 1 and keys[0].endswith("binaryparse"):
+        with suppress(ValueError):  # The scores say how many gold trees have labels.
+            labelled = _read(row.fields[keys[-1]], settings)
+            if len(labelled) == len(tree):
+                return Tree(tree.tokens, tree.spans, labelled.annotation)
+    return tree
+
+
+def _read(value: Any, settings: FileFormat) -> Tree:
+    if isinstance(value, list):
+        return Tree(*read_lists(value, settings.max_tree_depth))
+    if not isinstance(value, str):
+        raise ValueError("the tree is neither text nor nested lists")
+    return (Tree.from_ptb if is_ptb(value) else Tree.from_brackets)(value, settings.max_tree_depth)
