@@ -7,7 +7,7 @@ from itertools import accumulate
 from statistics import fmean
 
 from lt_plugin.trees.annotation import category
-from lt_plugin.trees.punctuation import has_tags, words_kept
+from lt_plugin.trees.punctuation import has_tags, punctuation_tags, words_kept
 from lt_plugin.trees.tree import Span, Tree
 
 Constituents = Sequence[Set[tuple[int, ...]]]
@@ -38,6 +38,9 @@ class Convention:
         `kim` (harvardnlp/compound-pcfg) or `evalb` (`COLLINS.prm`, unlabelled).
     max_length :
         Longer sentences do not count. See `length`.
+    punctuation_tags :
+        The tags that are punctuation. `fitted_to` finds them from a whole treebank; without
+        them, they are found from each tree alone.
     """
 
     corpus_level: bool = False
@@ -45,6 +48,7 @@ class Convention:
     punctuation: bool = True
     rules: str = "paper"
     max_length: int | None = None
+    punctuation_tags: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         if self.rules not in _SOURCES:
@@ -57,15 +61,21 @@ class Convention:
             "punctuation " + ("kept" if self.punctuation else "left out"),
             *([f"lengths up to {self.max_length}"] if self.max_length else []),
         ]
-        if replace(self, max_length=None) == CONVENTIONS[self.rules]:
+        if replace(self, max_length=None, punctuation_tags=None) == CONVENTIONS[self.rules]:
             return f"{', '.join(parts)} ({_SOURCES[self.rules]} convention)"
         return ", ".join(parts) + f" (otherwise {_SOURCES[self.rules]})" * (self.rules != "paper")
+
+    def fitted_to(self, gold: Iterable[Tree]) -> "Convention":
+        """This convention with the treebank's punctuation tags, unless it has some already."""
+        if self.punctuation_tags is not None:
+            return self
+        return replace(self, punctuation_tags=punctuation_tags(gold, self.rules))
 
     def places(self, tree: Tree) -> Sequence[int]:
         """For each gap between tokens, and both ends, the number of counted words before it."""
         if self.punctuation:
             return range(len(tree) + 1)
-        return [0, *accumulate(words_kept(tree, self.rules))]
+        return [0, *accumulate(words_kept(tree, self.rules, self.punctuation_tags))]
 
     def length(self, tree: Tree) -> int:
         """The words that count, as in WSJ10. EVALB's own cut-off counts punctuation too."""

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 
+from lt_plugin.trees.punctuation import FINAL_MARKS
 from lt_plugin.trees.tree import Tree
 
 
@@ -23,12 +24,12 @@ def right_branching(tokens: Sequence[str]) -> Tree:
 
 
 def right_branching_with_final_mark(tokens: Sequence[str]) -> Tree:
-    """Right-branching, but a final `.`, `!` or `?` joins the rest at the root.
+    """Right-branching, but one of the `FINAL_MARKS` at the end joins the rest at the root.
 
     >>> print(right_branching_with_final_mark("abc."))
     ( ( a ( b c ) ) . )
     """
-    end = len(tokens) - (len(tokens) > 1 and tokens[-1] in (".", "!", "?"))
+    end = len(tokens) - (len(tokens) > 1 and tokens[-1] in FINAL_MARKS)
     return Tree(tokens, [(start, end) for start in range(end - 1)])
 
 

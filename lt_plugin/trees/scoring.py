@@ -76,7 +76,7 @@ class TreeScorer:
 
     def __init__(self, like: Run, gold: Run | None, convention: Convention) -> None:
         self._tokens = [tree.tokens for tree in like]
-        self._convention = convention
+        self._convention = convention = convention.fitted_to(gold or like)
         self._included = [convention.includes(tree) for tree in gold or like]
         self._sentences = list(compress(gold or like, self._included))
         if not self._sentences:

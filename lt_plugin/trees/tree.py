@@ -99,6 +99,27 @@ class Tree:
             raise ValueError(f"the tree has {len(self.tokens)} leaves, not {len(tokens)}")
         return Tree(tokens, self.spans, self.annotation)
 
+    def binarised(self, direction: str = "right") -> "Tree":
+        """The binary tree in which the children of each wider node branch `right` or `left`.
+
+        >>> print(Tree("abcde", [(1, 3)]).binarised())
+        ( a ( ( b c ) ( d e ) ) )
+        """
+        if direction not in ("right", "left"):
+            raise ValueError(f"direction must be right or left, not {direction!r}")
+        spans = []
+        path: list[list[int]] = [[]]  # For each open node, where its children start.
+        for k, (opens, _, closes) in enumerate(self.walk()):
+            path[-1].append(k)
+            path += [[k] for _ in range(opens)]
+            for _ in range(closes):
+                starts = path.pop()
+                if direction == "right":
+                    spans += [(start, k + 1) for start in starts[:-1]]
+                else:
+                    spans += [(starts[0], end) for end in (*starts[2:], k + 1)]
+        return Tree(self.tokens, spans)
+
     def walk(self) -> Iterator[tuple[int, str, int]]:
         """Each token, between the numbers of constituents that open before and close after it.
 
