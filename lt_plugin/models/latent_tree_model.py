@@ -16,7 +16,14 @@ from torch.nn import functional as F
 
 from lt_plugin.data.readers.labels import NLI_LABELS, NO_LABEL_ID, NOT_ENTAILMENT_ID
 from lt_plugin.files.errors import InputError
-from lt_plugin.models.encoding import check_length, check_sentence, encode, gold_spans, needs_gold
+from lt_plugin.models.encoding import (
+    check_length,
+    check_sentence,
+    encode,
+    gold_spans,
+    needs_gold,
+    traits,
+)
 from lt_plugin.models.metrics import Accuracy, Confusion, TreeMetrics
 from lt_plugin.nn import Parse, TreeEncoder
 from lt_plugin.pipeline.sentence import Example, Sentence
@@ -37,8 +44,8 @@ class LatentTreeModel(Model):
     # Parameters
 
     encoder :
-        Any `Seq2VecEncoder`. A parser's `loss` joins the task's, and one that gives `log_prob` is
-        trained by REINFORCE: the reward is the log-probability of the right label, and the
+        Any `Seq2VecEncoder`. A parser's `loss` joins the task's, and one with the trait `reward`
+        is trained by REINFORCE: the reward is the log-probability of the right label, and the
         baseline is its running mean.
     classifier_dim :
         The classifier's ReLU units.
@@ -189,7 +196,7 @@ class LatentTreeModel(Model):
     def _loss(self, logits: Tensor, label: Tensor, parse: Parse) -> Tensor:
         losses, labelled = self._row_losses(logits, label), self._has_label(label)
         weights = labelled / labelled.sum().clamp(min=1)
-        if parse.log_prob is not None:
+        if parse.log_prob is not None and traits(self.encoder).reinforces(parse):
             reward = -losses.detach()
             log_prob = parse.log_prob.view(-1, len(label)).sum(0)
             # Zero in value, so the logged loss stays the task's.

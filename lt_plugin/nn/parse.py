@@ -28,7 +28,7 @@ class Parse:
     loss : `(batch,)`, optional
         The parser's own loss, to be added to the task's.
     log_prob : `(batch,)`, optional
-        The log-probability of each sampled tree, for REINFORCE.
+        The log-probability of each sampled tree, for an encoder with the trait `reward`.
     nodes : `(batch, longest sentence - 1, hidden_dim)`, optional
         The vector of each constituent in `spans`, then zeros.
     leaves : `(batch, longest sentence, hidden_dim)`, optional
