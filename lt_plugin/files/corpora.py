@@ -1,5 +1,6 @@
-"""From a corpus name, path or URL to a file."""
+"""From a corpus name, path or URL to its files."""
 
+import glob
 import hashlib
 import os
 import re
@@ -11,13 +12,16 @@ from urllib.parse import urlparse
 from lt_plugin.files.download import download
 from lt_plugin.files.errors import InputError
 
-_FORMATS = (".jsonl", ".json", ".csv", ".tsv", ".txt")
-_COMPRESSIONS = ("", ".gz", ".zip")
+_FORMATS = (".jsonl", ".json", ".csv", ".tsv", ".txt", ".parquet")
+_ENDINGS = [format + packing for format in _FORMATS for packing in ("", ".gz", ".zip")]
+_NOT_DATA = re.compile(
+    r"(^|/)(\.|__MACOSX/|Icon\r|README|LICEN[CS]E|Thumbs\.db|desktop\.ini)", re.I
+)
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file, a member of a zip file, or standard input if `path` is `-`."""
+    """A file, a folder, a pattern such as `a/*.mrg`, a zip file's member, or `-` for stdin."""
 
     path: str
     member: str | None = None
@@ -25,6 +29,20 @@ class Source:
     def __str__(self) -> str:
         name = "standard input" if self.path == "-" else self.path
         return f"{name}!{self.member}" if self.member else name
+
+    def files(self) -> list["Source"]:
+        """The source itself or else its files, at any depth, in the order of their paths.
+
+        A folder's hidden files, README and LICENSE are not data.
+        """
+        if os.path.isdir(self.path):
+            found = glob.glob("**", root_dir=self.path, recursive=True)
+            paths = [os.path.join(self.path, name) for name in found if not _NOT_DATA.search(name)]
+        elif os.path.exists(self.path) or not (paths := glob.glob(self.path, recursive=True)):
+            return [self]
+        if files := [Source(path) for path in sorted(paths) if not os.path.isdir(path)]:
+            return files
+        raise InputError(self.path, None, "there are no files here")
 
 
 @dataclass(frozen=True)
@@ -66,7 +84,7 @@ def data_folder() -> Path:
 
 
 def locate(name: str | os.PathLike) -> Source:
-    """The file for a path, `file.zip!member`, URL or `corpus/split`, downloaded if need be."""
+    """The source for a path, `file.zip!member`, URL or `corpus/split`, downloaded if need be."""
     name = os.fspath(name)
     if source := find(name):
         return source
@@ -77,8 +95,6 @@ def locate(name: str | os.PathLike) -> Source:
     corpus = CORPORA.get(corpus_name)
     if corpus and split in corpus.splits:
         return Source(str(download_corpus(corpus_name)), corpus.member.format(split))
-    if os.path.isdir(name):
-        raise InputError(name, None, "this is a folder, not a file")
     cause = "no such file"
     if _is_split_name(name):
         cause += f", nor {data_folder() / name}.* (LT_DATA names the data folder)"
@@ -92,8 +108,12 @@ def find(name: str) -> Source | None:
     path, _, member = name.partition("!")
     if member and os.path.isfile(path):
         return Source(path, member)
-    if not _is_split_name(name):
-        return None
+    if _is_split_name(name) and (source := _find_split(name)):
+        return source
+    return Source(name) if os.path.isdir(name) or glob.glob(name, recursive=True) else None
+
+
+def _find_split(name: str) -> Source | None:
     corpus_name, split = name.split("/")
     folders = [data_folder() / corpus_name, data_folder()]
     stems = [folders[0] / split]
@@ -105,14 +125,14 @@ def find(name: str) -> Source | None:
     if corpus_name == "multinli":  # As its leaderboard names the hidden test sets.
         stems += [folder / f"multinli_0.9_{split}_unlabeled" for folder in folders]
     for stem in stems:
-        for ending in (format + packing for format in _FORMATS for packing in _COMPRESSIONS):
+        for ending in _ENDINGS:
             if os.path.isfile(f"{stem}{ending}"):
                 return Source(f"{stem}{ending}")
     if corpus and split in corpus.splits:
         for archive in (folder / corpus.file_name for folder in folders):
             if archive.is_file():
                 return Source(str(archive), corpus.member.format(split))
-    return None
+    return Source(str(stems[0])) if stems[0].is_dir() else None
 
 
 def download_corpus(name: str) -> Path:
@@ -122,11 +142,7 @@ def download_corpus(name: str) -> Path:
 
 def only_member(source: Source, archive: zipfile.ZipFile) -> str:
     """The member that `source` names, or else the archive's one data file."""
-    names = [
-        name
-        for name in archive.namelist()
-        if not re.search(r"/$|^__MACOSX/|(^|/)(\.|Icon\r|README|LICEN[CS]E)", name)
-    ]
+    names = [n for n in archive.namelist() if not n.endswith("/") and not _NOT_DATA.search(n)]
     if source.member in archive.namelist():
         return source.member
     if source.member is None and len(names) == 1:

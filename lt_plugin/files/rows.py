@@ -44,6 +44,17 @@ def read_rows(
     default_header :
         The columns of a tab-separated file that has no header, if the corpus has usual ones.
     """
+    for file in source.files():
+        yield from _file_rows(file, is_header, settings, plain_text, default_header)
+
+
+def _file_rows(
+    source: Source,
+    is_header: IsHeader,
+    settings: FileFormat,
+    plain_text: bool,
+    default_header: Sequence[str],
+) -> Iterator[Row]:
     file = str(source)
     with open_bytes(source) as stream:
         if stream.peek().startswith(MAGIC):

@@ -162,8 +162,9 @@ def _overlap(key: str, asked: str) -> bool:
 
 
 def _digest(source: Source) -> str:
-    status = Path(source.path).stat()
-    return _sha1(source.path, status.st_size, status.st_mtime_ns)
+    statuses = {file.path: Path(file.path).stat() for file in source.files()}
+    digests = [_sha1(path, each.st_size, each.st_mtime_ns) for path, each in statuses.items()]
+    return digests[0] if len(digests) == 1 else hashlib.sha1("".join(digests).encode()).hexdigest()
 
 
 @cache

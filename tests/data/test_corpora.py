@@ -182,3 +182,25 @@ def test_files_are_found_under_their_usual_names(server, tmp_path, path):
 def test_an_unknown_name():
     with pytest.raises(InputError, match="sick/train: no such file.*LT_DATA"):
         locate("sick/train")
+
+
+def test_a_folder_or_pattern_is_read_as_its_files_in_order(tmp_path, monkeypatch):
+    files = {
+        "02/a.jsonl": '{"premise": "c", "hypothesis": "x"}\n',
+        "01/b.csv": "premise,hypothesis\nb,x\n",
+        "01/a.tsv": "hypothesis\tpremise\nx\ta\n",
+        **dict.fromkeys(["README.md", "01/.DS_Store", ".git/config"], "not data"),
+    }
+    for name, text in files.items():
+        (tmp_path / "own/train" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "own/train" / name).write_text(text)
+    monkeypatch.setenv("LT_DATA", str(tmp_path))
+
+    def premises(name):
+        return "".join(row.fields["premise"] for row in NliReader().rows(locate(name)))
+
+    assert premises(tmp_path / "own/train") == premises("own/train") == "abc"
+    assert premises(tmp_path / "own/train/*/a.*") == "ac"
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(InputError, match="empty: there are no files here"):
+        premises(tmp_path / "empty")
