@@ -1,5 +1,7 @@
-"""Inside, marginals and the best tree over span scores."""
+"""Dynamic programs over a sentence's spans: the log-partition, marginals and the best tree."""
 
-from lt_plugin.nn.layout.chart import ChartIndex
+from lt_plugin.nn.chart.spans import best_tree, crossing, log_partition, marginals
+from lt_plugin.nn.layout import ChartIndex
 
-__all__ = ["ChartIndex"]
+# `ChartIndex` was released at this path.
+__all__ = ["ChartIndex", "best_tree", "crossing", "log_partition", "marginals"]
