@@ -12,6 +12,7 @@ from lt_plugin.nn.layout import Merges, Sentences, Table
 from lt_plugin.nn.parse import Parse, ScoredTree
 from lt_plugin.nn.pcfg import Pcfg
 from lt_plugin.nn.rae import Rae
+from lt_plugin.nn.rnng import Rnng
 from lt_plugin.nn.spinn import RlSpinn, Spinn
 from lt_plugin.nn.st_gumbel import StGumbel
 from lt_plugin.nn.traits import Traits
@@ -33,6 +34,7 @@ __all__ = [
     "Pcfg",
     "Rae",
     "RlSpinn",
+    "Rnng",
     "ScoredTree",
     "Sentences",
     "Spinn",
