@@ -13,7 +13,7 @@ from lt_plugin.files.output import json_line
 from lt_plugin.files.row import TEXT, TREE, FileFormat, PlainText, Row, column_key
 from lt_plugin.files.rows import read_rows
 from lt_plugin.files.treebank_rows import treebank_rows
-from lt_plugin.trees import Span, Tree
+from lt_plugin.trees import Span, Tree, to_ptb
 from lt_plugin.trees.brackets import is_ptb, read_lists
 
 FORMAT_VERSION = 1
@@ -21,7 +21,8 @@ FORMAT_VERSION = 1
 _COLUMNS = Columns()
 # Where a row has a sentence's tree, best first: a prediction, a binary parse, a labelled one.
 _TREE_NAMES = {
-    None: "tree sentence_tree sentence_binary_parse binary_parse sentence_parse parse",
+    None: "labelled_tree tree sentence_tree sentence_binary_parse binary_parse "
+    "sentence_parse parse",
     "premise": "premise_tree sentence1_binary_parse premise_binary_parse "
     "sentence1_parse premise_parse",
     "hypothesis": "hypothesis_tree sentence2_binary_parse hypothesis_binary_parse "
@@ -60,6 +61,8 @@ class TreeRecord(NamedTuple):
             fields["sentence"] = self.part
         if self.tree:
             fields |= {"tokens": self.tree.tokens, "tree": str(self.tree)}
+        if self.tree and self.tree.is_labelled:
+            fields["labelled_tree"] = to_ptb(self.tree)
         if not self.labelled:
             fields["labelled"] = False
         if self.error:
@@ -114,7 +117,7 @@ def _tree(row: Row, part: str | None, settings: FileFormat) -> Tree:
         raise row.error(f"the row has no parse of the {part}" if part else "the row has no `tree`")
     tokens = row.fields.get(f"{part}tokens" if part else "tokens", row.fields.get("sentencetokens"))
     try:
-        tree = _read(row.fields[keys[0]], settings)
+        tree = _read(row.fields[keys[0]], settings, keys[0] == "labelledtree")
         tree = tree.with_tokens(list(map(str, tokens))) if isinstance(tokens, list) else tree
     except ValueError as error:
         raise row.error(f"bad parse of the {part}: {error}" if part else str(error)) from error
@@ -126,9 +129,10 @@ def _tree(row: Row, part: str | None, settings: FileFormat) -> Tree:
     return tree
 
 
-def _read(value: Any, settings: FileFormat) -> Tree:
+def _read(value: Any, settings: FileFormat, labelled: bool = False) -> Tree:
     if isinstance(value, list):
         return Tree(*read_lists(value, settings.max_tree_depth))
     if not isinstance(value, str):
         raise ValueError("the tree is neither text nor nested lists")
-    return (Tree.from_ptb if is_ptb(value) else Tree.from_brackets)(value, settings.max_tree_depth)
+    read = Tree.from_ptb if labelled or is_ptb(value) else Tree.from_brackets
+    return read(value, settings.max_tree_depth)

@@ -12,6 +12,7 @@ from lt_plugin.trees.baselines import (
 from lt_plugin.trees.brackets import to_brackets, to_ptb
 from lt_plugin.trees.ceiling import best_binary_f1
 from lt_plugin.trees.drawing import to_latex, to_svg, to_text
+from lt_plugin.trees.labelled import LabelledScores, labelled_scores
 from lt_plugin.trees.pieces import attach_marks, find_pieces, punctuation_rule
 from lt_plugin.trees.punctuation import FINAL_MARKS, is_mark
 from lt_plugin.trees.tree import Span, Tree
@@ -20,6 +21,7 @@ __all__ = [
     "CONVENTIONS",
     "FINAL_MARKS",
     "Convention",
+    "LabelledScores",
     "Span",
     "Tree",
     "attach_marks",
@@ -29,6 +31,7 @@ __all__ = [
     "f1",
     "find_pieces",
     "is_mark",
+    "labelled_scores",
     "left_branching",
     "punctuation_rule",
     "random_tree",

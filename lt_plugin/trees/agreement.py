@@ -15,7 +15,6 @@ Constituents = Sequence[Set[tuple[int, ...]]]
 Fraction = tuple[float, float]
 """A sentence's share in F1, which is the sum of the numerators over that of the denominators."""
 
-_WRAPPERS = ("", "TOP", "ROOT", "S1")
 _SOURCES = {"paper": "the paper's", "kim": "Kim et al. 2019's", "evalb": "EVALB's"}
 
 
@@ -75,7 +74,7 @@ class Convention:
         """For each gap between tokens, and both ends, the number of counted words before it."""
         if self.punctuation:
             return range(len(tree) + 1)
-        return [0, *accumulate(words_kept(tree, self.rules, self.punctuation_tags))]
+        return list(accumulate(words_kept(tree, self.rules, self.punctuation_tags), initial=0))
 
     def length(self, tree: Tree) -> int:
         """The words that count, as in WSJ10. EVALB's own cut-off counts punctuation too."""
@@ -161,7 +160,5 @@ def f1(first: Tree, second: Tree) -> float:
 
 def _labelled(tree: Tree, places: Sequence[int]) -> list[tuple[str, Span]]:
     """The treebank's brackets, without the one that only wraps the tree."""
-    brackets = tree.annotation.brackets if tree.annotation else ()
-    if brackets and brackets[0][0] in _WRAPPERS:
-        brackets = brackets[1:]
+    brackets = tree.annotation.unwrapped if tree.annotation else ()
     return [(label, (places[start], places[end])) for label, start, end in brackets]

@@ -6,7 +6,7 @@ from itertools import accumulate, compress, islice
 from typing import Any
 
 from lt_plugin.trees.annotation import Annotation
-from lt_plugin.trees.walk import Span, Walkable
+from lt_plugin.trees.walk import Span, Step, Walkable, labelled_walk
 
 MAX_DEPTH = 10_000
 
@@ -28,7 +28,7 @@ def escape(token: str) -> str:
     >>> escape(":-)")
     ':--RRB-'
     """
-    return token.translate(str.maketrans(_ESCAPES))
+    return token.replace("(", "-LRB-").replace(")", "-RRB-")
 
 
 def unescape(token: str) -> str:
@@ -54,24 +54,31 @@ def to_brackets(tree: Walkable) -> str:
 
 
 def to_ptb(tree: Walkable, labels: Mapping[Span, str] | None = None) -> str:
-    """`(X (X (T A) (T man)) (T sleeps))`. White space in a token becomes `_`, for NLTK's sake.
+    """`(S (NP (DT A) (NN man)) (VBZ sleeps))`, on one line, as NLTK and EVALB read it.
 
-    `labels` replaces the X of a span, or the T of a one-word span.
+    A tree without labels gets X for each constituent and T for each tag. If `labels` are given,
+    they are written in place of the tree's own. White space in a token becomes `_`.
 
     >>> from lt_plugin.trees import Tree
     >>> to_ptb(Tree(["Dogs", "bark"]), {(0, 2): "S", (0, 1): "NNS"})
     '(S (NNS Dogs) (T bark))'
     """
-    named = {span: _unbroken(label) for span, label in (labels or {}).items()}
-    spans, parts = iter(tree.spans), []
-    for k, (opens, token, closes) in enumerate(tree.walk()):
-        parts += [f"({named.get(span, 'X')}" for span in islice(spans, opens)]
-        parts.append(f"({named.get((k, k + 1), 'T')} {_unbroken(token)})" + ")" * closes)
+    steps = labelled_walk(tree, "X")
+    if labels:
+        names = (labels.get(span, "X") for span in tree.spans)
+        steps = [
+            Step([*islice(names, opens)], labels.get((k, k + 1)), token, closes)
+            for k, (opens, token, closes) in enumerate(tree.walk())
+        ]
+    parts = []
+    for opening, tag, token, closes in steps:
+        parts += [f"({label and _unbroken(label)}" for label in opening]
+        parts.append(f"({_unbroken(tag or 'T')} {_unbroken(token)})" + ")" * closes)
     return " ".join(parts)
 
 
 def _unbroken(text: str) -> str:
-    return re.sub(r"\s", "_", escape(text))
+    return re.sub(r"\s|^$", "_", escape(text))
 
 
 def bracket_style(text: str) -> str | None:
@@ -169,7 +176,7 @@ def _read_labelled(text: str, max_depth: int) -> tuple[list[str], list[Span], An
     # Two more levels for the root's wrapper and the part-of-speech tags.
     words, nodes = _read(parts, max_depth, spare_levels=2)
     kept = [tag != "-NONE-" for tag in leaves]
-    place = [0, *accumulate(kept)]
+    place = list(accumulate(kept, initial=0))
     brackets, tagged = [], set()
     for label, start, end in nodes:  # Innermost first.
         if end - start == 1 and leaves[start] is not None and start not in tagged:

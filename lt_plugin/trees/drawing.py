@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lt_plugin.trees.walk import Walkable
+from lt_plugin.trees.walk import Walkable, labelled_walk
 
 _LATEX = {
     **{character: "\\" + character for character in "#$%&_{}"},
@@ -21,53 +21,77 @@ _FOREST_STYLE = (
     "for tree={l=0, l sep=1em, s sep=1pt, child anchor=north, "
     "if n children=0{tier=word, inner sep=2pt, text height=1.5ex}{coordinate}}"
 )
+_LABELLED_FOREST_STYLE = "for tree={l=0, l sep=1em, s sep=2pt, if n children=0{tier=word}{}}"
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _CELL, _LEVEL = 8, 14  # Pixels in a character's width, and between levels.
 
 
 class _Node(NamedTuple):
-    """A column, in characters, and a level: 0 for a token, and above all its children otherwise."""
+    """A token or constituent in a picture, measured in characters and lines.
 
+    Its `text` starts at `left`, and its branches meet at `column`. `level` is 0 for a token, and
+    above all its children otherwise.
+    """
+
+    text: str
+    left: int
     column: int
     level: int
     children: Sequence["_Node"] = ()
 
+    @property
+    def fork(self) -> int:
+        """The level at which the lines to its children part, which is below its label."""
+        return self.level - bool(self.text)
+
 
 def to_text(tree: Walkable) -> str:
-    """
+    """A drawing for the terminal, with the labels if the tree has any.
+
     >>> from lt_plugin.trees import Tree
     >>> print(to_text(Tree(["The", "man", "sleeps"], [(0, 2)])))
         ┌───┴───┐
      ┌──┴─┐     │
     The  man  sleeps
+    >>> print(to_text(Tree.from_ptb("(S (NP (DT The) (NN man)) (VP (VBZ sleeps)))")))
+            S
+        ┌───┴───┐
+        NP      │
+     ┌──┴─┐     VP
+     DT   NN   VBZ
+    The  man  sleeps
     """
-    tokens, nodes = _layout(tree)
-    height, width = nodes[-1].level, sum(_width(token) + 2 for token in tokens)
-    rows = [[" "] * width for _ in range(height)]
-    for node in nodes[len(tokens) :]:
-        row, first, last = (
-            rows[height - node.level],
-            node.children[0].column,
-            node.children[-1].column,
-        )
-        row[first:last] = "─" * (last - first)
+    nodes, width = _layout(tree)
+    rows = [[" "] * width for _ in range(nodes[-1].level + 1)]
+    for node in nodes:
+        if (
+            node.text or not node.children
+        ):  # One cell holds it all, whatever its characters' widths.
+            cells = _width(node.text)
+            rows[node.level][node.left : node.left + cells] = [node.text, *[""] * (cells - 1)]
         for child in node.children:
-            row[child.column] = "┬"
-            for level in range(child.level + 1, node.level):
-                rows[height - level][child.column] = "│"
-        row[first], row[last] = "┌", "┐"
-        row[node.column] = "┼" if row[node.column] == "┬" else "┴"
-    return "\n".join([*("".join(row).rstrip() for row in rows), "  ".join(tokens)])
+            for level in range(child.level + 1, node.fork + 1):
+                rows[level][child.column] = "│"
+        if len(node.children) > 1:
+            row, first, last = rows[node.fork], node.children[0].column, node.children[-1].column
+            row[first:last] = ["┬" if cell == "│" else "─" for cell in row[first:last]]
+            row[first], row[last] = "┌", "┐"
+            row[node.column] = "┼" if row[node.column] == "┬" else "┴"
+    return "\n".join("".join(row).rstrip(" ") for row in reversed(rows))
 
 
 def to_latex(tree: Walkable) -> str:
     """An environment of the `forest` package."""
-    table = str.maketrans(_LATEX)
-    leaves = (
-        "[ " * opens + "[{" + printable(token).translate(table) + "}]" + " ]" * closes
-        for opens, token, closes in tree.walk()
-    )
-    return f"\\begin{{forest}} {_FOREST_STYLE}\n{' '.join(leaves)}\n\\end{{forest}}"
+
+    def node(text: str) -> str:
+        return "[{" + printable(text).translate(str.maketrans(_LATEX)) + "}" if text else "["
+
+    parts = []
+    for opens, tag, token, closes in labelled_walk(tree):
+        above = [*opens, tag] if tag else opens
+        parts += [*map(node, above), node(token) + "]", *"]" * (closes + bool(tag))]
+    style = _LABELLED_FOREST_STYLE if tree.is_labelled else _FOREST_STYLE
+    return f"\\begin{{forest}} {style}\n{' '.join(parts)}\n\\end{{forest}}"
 
 
 def to_svg(*trees: Walkable, captions: Sequence[str] | None = None) -> str:
@@ -78,18 +102,10 @@ def to_svg(*trees: Walkable, captions: Sequence[str] | None = None) -> str:
             place = f'x="0" y="{top + 22}" text-anchor="start" font-weight="bold"'
             parts.append(f"<text {place}>{html.escape(caption)}</text>")
             top, width = top + 26, max(width, _CELL * _width(caption))
-        tokens, nodes = _layout(tree)
+        nodes, columns = _layout(tree)
         base = top + _LEVEL * nodes[-1].level + 4
-        strokes = (
-            f"M{_x(child)} {base - _LEVEL * child.level}V{base - _LEVEL * node.level}H{_x(node)}"
-            for node in nodes
-            for child in node.children
-        )
-        parts.append(f'<path d="{"".join(strokes)}" fill="none" stroke="currentColor"/>')
-        for token, node in zip(tokens, nodes, strict=False):
-            parts.append(f'<text x="{_x(node)}" y="{base + 14}">{html.escape(token)}</text>')
-        top = base + 24
-        width = max(width, _CELL * sum(_width(token) + 2 for token in tokens))
+        parts += _svg_elements(nodes, base)
+        top, width = base + 24, max(width, _CELL * columns)
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{top}" '
         f'viewBox="0 0 {width} {top}" font-family="monospace" font-size="13" '
@@ -97,22 +113,45 @@ def to_svg(*trees: Walkable, captions: Sequence[str] | None = None) -> str:
     )
 
 
-def _layout(tree: Walkable) -> tuple[list[str], list[_Node]]:
-    """The printable tokens, and the nodes: the tokens' first and the root last."""
-    tokens = [printable(token) for token in tree.tokens]
-    leaves, inner, column = [], [], 0
-    path: list[list[_Node]] = [[]]
-    for token, (opens, _, closes) in zip(tokens, tree.walk(), strict=True):
-        path += [[] for _ in range(opens)]
-        leaves.append(_Node(column + (_width(token) - 1) // 2, 0))
-        path[-1].append(leaves[-1])
-        column += _width(token) + 2
+def _svg_elements(nodes: Sequence[_Node], base: int) -> list[str]:
+    """The lines and texts of one tree. A node's text hangs below the height of its level."""
+    strokes, texts = [], []
+    for node in nodes:
+        y = base - _LEVEL * node.level
+        if node.text:
+            texts.append(f'<text x="{_x(node)}" y="{y + 14}">{html.escape(node.text)}</text>')
+        fork = y + (_LEVEL + 4) * bool(node.text)
+        for child in node.children:
+            if fork < (foot := base - _LEVEL * child.level):
+                strokes.append(f"M{_x(child)} {foot}V{fork}H{_x(node)}")
+    return [f'<path d="{"".join(strokes)}" fill="none" stroke="currentColor"/>', *texts]
+
+
+def _layout(tree: Walkable) -> tuple[list[_Node], int]:
+    """The nodes, each after its children, and the picture's width."""
+    nodes: list[_Node] = []
+    path: list[tuple[str, int, list[_Node]]] = [("", 0, [])]  # Label, left edge and children.
+    edge = 0
+    for opens, tag, token, closes in labelled_walk(tree):
+        above = [*map(printable, [*opens, tag] if tag else opens)]
+        path += [(label, edge, []) for label in above]
+        token, closes = printable(token), closes + bool(tag)
+        # The token is centred under the labels that stand over it alone.
+        room = max(map(_width, [token, *above[max(0, len(above) - closes) :]]))
+        column = edge + (room - 1) // 2
+        nodes.append(_Node(token, column - (_width(token) - 1) // 2, column, 0))
+        path[-1][2].append(nodes[-1])
+        edge += room
         for _ in range(closes):
-            children = path.pop()
-            middle = (children[0].column + children[-1].column + 1) // 2
-            inner.append(_Node(middle, 1 + max(child.level for child in children), children))
-            path[-1].append(inner[-1])
-    return tokens, leaves + inner
+            label, start, children = path.pop()
+            column = (children[0].column + children[-1].column + 1) // 2
+            level = max(child.level for child in children) + 1 + (bool(label) and len(children) > 1)
+            left = max(start, column - (_width(label) - 1) // 2)
+            edge = max(edge, left + _width(label))
+            nodes.append(_Node(label, left, column, level, children))
+            path[-1][2].append(nodes[-1])
+        edge += 2
+    return nodes, edge
 
 
 def _x(node: _Node) -> int:

@@ -77,7 +77,7 @@ def has_tags(tree: Tree) -> bool:
 
 
 def _parts_of_speech(tree: Tree) -> Iterable[str | None]:
-    return map(_part_of_speech, tree.annotation.tags) if tree.annotation else [None] * len(tree)
+    return map(_part_of_speech, tree.tags)
 
 
 @lru_cache(maxsize=1 << 12)

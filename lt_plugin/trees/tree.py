@@ -1,17 +1,17 @@
 """The tree type. It is flat, so that no depth of nesting meets a recursion limit."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from lt_plugin.trees import brackets, drawing
 from lt_plugin.trees.annotation import Annotation
-from lt_plugin.trees.walk import Span
+from lt_plugin.trees.walk import Span, labelled_walk
 
 
 @dataclass(frozen=True, init=False)
 class Tree:
-    """An unlabelled constituency tree, binary or not.
+    """A constituency tree, binary or not, with or without labels.
 
     `spans` holds the constituents of two or more tokens, the whole sentence included, each
     before those inside it. `str(tree)` is the tree as SNLI writes it. A tree from a treebank
@@ -62,6 +62,38 @@ class Tree:
         """Reads `(S (NP (DT A) (NN man)) (VP sleeps))`, without its empty elements."""
         return cls(*brackets.read_labelled(text, max_depth))
 
+    @classmethod
+    def from_labels(
+        cls,
+        tokens: Iterable[str],
+        labels: Mapping[Span, str | Sequence[str]],
+        tags: Iterable[str | None] | None = None,
+    ) -> "Tree":
+        """The tree whose spans have these labels. A span with several is a unary chain, top down.
+
+        This is the inverse of `labels` and `tags`. Several constituents at the top, with none over
+        the whole sentence, are wrapped in `TOP`.
+
+        >>> from lt_plugin.trees import to_ptb
+        >>> labels = {(0, 2): ["S", "VP"], (1, 2): "PRT"}
+        >>> to_ptb(Tree.from_labels(["Go", "on"], labels, ["VB", "RP"]))
+        '(S (VP (VB Go) (PRT (RP on))))'
+        """
+        tokens = tuple(tokens)
+        tags = (None,) * len(tokens) if tags is None else tuple(tags)
+        if len(tags) != len(tokens):
+            raise ValueError(f"there are {len(tokens)} tokens and {len(tags)} tags")
+        chains = {
+            span: [chain] if isinstance(chain, str) else chain for span, chain in labels.items()
+        }
+        if not chains.get((0, len(tokens))) and len(tokens) > 1:
+            chains[0, len(tokens)] = ["TOP"]
+        spans = sorted(filter(chains.get, chains), key=lambda span: (span[0], -span[1]))
+        if spans and not 0 <= spans[0][0] <= spans[-1][0] < len(tokens):
+            raise ValueError(f"a span is not within {len(tokens)} tokens")
+        nodes = tuple((label, *span) for span in spans for label in chains[span])
+        return cls(tokens, spans, Annotation(tags, nodes))
+
     def __len__(self) -> int:
         return len(self.tokens)
 
@@ -72,17 +104,41 @@ class Tree:
         return drawing.to_svg(self)
 
     def to_nltk(self) -> Any:
-        """An `nltk.Tree` whose constituents are labelled X, with each token under a T."""
+        """An `nltk.Tree`. Without labels, each constituent is an X and each tag a T."""
         import nltk
 
         path = [nltk.Tree("", [])]
-        for opens, token, closes in self.walk():
-            for _ in range(opens):
-                path[-1].append(nltk.Tree("X", []))
+        for opens, tag, token, closes in labelled_walk(self, "X", "T"):
+            for label in opens:
+                path[-1].append(nltk.Tree(label, []))
                 path.append(path[-1][-1])
-            path[-1].append(nltk.Tree("T", [token]))
+            path[-1].append(nltk.Tree(tag or "T", [token]))
             del path[len(path) - closes :]
         return path[0][0]
+
+    @property
+    def labels(self) -> dict[Span, tuple[str, ...]]:
+        """Each labelled span's labels, top down. Spans of one word count; a wrapper does not.
+
+        >>> Tree.from_ptb("(ROOT (S (VP (VB Go) (PRT (RP on)))))").labels
+        {(0, 2): ('S', 'VP'), (1, 2): ('PRT',)}
+        """
+        chains: dict[Span, tuple[str, ...]] = {}
+        for label, start, end in self.annotation.unwrapped if self.annotation else ():
+            chains[start, end] = (*chains.get((start, end), ()), label)
+        return chains
+
+    @property
+    def tags(self) -> tuple[str | None, ...]:
+        """Each token's part of speech, or `None`."""
+        return self.annotation.tags if self.annotation else (None,) * len(self)
+
+    @property
+    def is_labelled(self) -> bool:
+        """Whether it has labels for its own shape. SNLI's binary trees carry another parse's."""
+        if self.annotation is None:
+            return False
+        return {(a, b) for _, a, b in self.annotation.brackets if b - a > 1} == set(self.spans)
 
     @property
     def is_binary(self) -> bool:
