@@ -1,8 +1,13 @@
+import resource
+import tarfile
+
 import numpy as np
 import pytest
 import torch
+from allennlp.commands import train as train_command
 from allennlp.data.tokenizers import PretrainedTransformerTokenizer
 
+from lt_plugin.compat import archives
 from tests.runs import metrics, tiny_transformer, train
 
 
@@ -43,3 +48,34 @@ def test_sparse_embeddings_take_grad_clipping(tmp_path, toy_data):
     model = train("lstm_snli", tmp_path, toy_data, overrides)
     gradient = model.text_field_embedder.token_embedder_tokens.weight.grad
     assert gradient.is_sparse and gradient.to_dense().abs().max() == pytest.approx(1e-4)
+
+
+@pytest.fixture
+def run_folder(tmp_path):
+    (tmp_path / "vocabulary").mkdir()
+    (tmp_path / "config.json").write_text("{}")
+    (tmp_path / "best.th").write_bytes(bytes(100_000))
+    return tmp_path
+
+
+@pytest.mark.parametrize("limit, compressed", [(100_000, True), (99_999, False)])
+def test_only_small_weights_are_compressed(limit, compressed, run_folder, monkeypatch):
+    monkeypatch.setattr(archives, "LARGEST_COMPRESSED", limit)
+    path = train_command.archive_model(run_folder)
+    assert ((run_folder / "model.tar.gz").stat().st_size < 100_000) == compressed
+    with tarfile.open(path, "r:gz") as archive:
+        assert archive.getnames() == ["config.json", "weights.th", "vocabulary"]
+        assert archive.extractfile("weights.th").read() == bytes(100_000)
+
+
+def test_a_full_disk_leaves_no_archive(run_folder, monkeypatch):
+    """A limit on file size makes a write fail part-way, as a full disk does."""
+    monkeypatch.setattr(archives, "LARGEST_COMPRESSED", 0)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
+    try:
+        with pytest.raises(OSError, match=r"could not write .*model\.tar\.gz.*make room"):
+            train_command.archive_model(run_folder)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(run_folder.glob("*model.tar*"))

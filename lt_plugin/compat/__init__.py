@@ -5,7 +5,10 @@ offer patches that a higher layer asks for.
 """
 
 import pkgutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
+from typing import Any
 
 import allennlp  # noqa: F401 (see `lt_plugin.registry`)
 
@@ -14,3 +17,14 @@ def apply() -> None:
     for found in pkgutil.iter_modules(__path__):
         if patch := vars(import_module(f"{__name__}.{found.name}")).get("apply"):
             patch()
+
+
+@contextmanager
+def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    """Gives a module's or a class's attribute another value, for a while."""
+    before = vars(owner)[name]
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, before)

@@ -16,6 +16,8 @@ from allennlp.common import logging as common_logging
 from allennlp.common import tqdm as common_tqdm
 from allennlp.training import TrainerCallback, gradient_descent_trainer
 
+from lt_plugin.compat import replaced
+
 
 @contextmanager
 def log_shown_by(console: logging.Handler, callback: type[TrainerCallback]) -> Iterator[None]:
@@ -48,17 +50,6 @@ def log_shown_by(console: logging.Handler, callback: type[TrainerCallback]) -> I
         replaced(gradient_descent_trainer, "DEFAULT_CALLBACKS", callbacks),
     ):
         yield
-
-
-@contextmanager
-def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
-    """Gives a module's or a class's attribute another value, for a while."""
-    before = vars(owner)[name]
-    setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        setattr(owner, name, before)
 
 
 class _BarInLog(io.TextIOBase):
