@@ -1,5 +1,6 @@
 """A neural grammar that learns from raw text."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +19,7 @@ from lt_plugin.nn.selection import precise
 from lt_plugin.nn.traits import Traits
 
 MAX_LENGTH = 512
+_LARGEST_POTENTIAL = 1e9  # It stands for infinity, whose gradient would be NaN.
 
 
 class Rules(NamedTuple):
@@ -52,6 +54,29 @@ class GrammarParse(Parse):
 
     marginals: Tensor | None = None
     categories: Tensor | None = None
+
+
+class _Batch(NamedTuple):
+    """The arguments of `inside`."""
+
+    sentences: Sentences
+    index: ChartIndex  # type: ignore[assignment]
+    words: Tensor
+    children: Tensor
+    root: Tensor
+    potentials: Tensor | None
+
+    @property
+    def wider_cells(self) -> int:
+        """How many spans have two words or more."""
+        return self.index.cells - self.sentences.words
+
+    def padded(self, values: Tensor, fill: int, longest: int | None = None) -> Tensor:
+        """A value a cell, laid out as `[row, start, end]`."""
+        longest = longest or self.sentences.longest
+        table = values.new_full((len(self.sentences), longest, longest + 1), fill)
+        table[_places(self.sentences, self.index)] = values
+        return table
 
 
 class _Residual(torch.nn.Sequential):
@@ -105,6 +130,7 @@ class Pcfg(torch.nn.Module):
         check_positive(vocab_size=vocab_size, nonterminals=nonterminals, preterminals=preterminals)
         check_positive(symbol_dim=symbol_dim, word_dim=word_dim, max_length=max_length)
         self.nonterminals, self.preterminals = nonterminals, preterminals
+        self.vocab_size, self.symbol_dim, self.word_dim = vocab_size, symbol_dim, word_dim
         self.max_length, self.backend = max_length, backend
         linear, symbols = partial(torch.nn.Linear, symbol_dim), nonterminals + preterminals
         self.start = torch.nn.Parameter(torch.empty(1, symbol_dim))
@@ -122,51 +148,44 @@ class Pcfg(torch.nn.Module):
                 torch.nn.init.xavier_uniform_(weight)
 
     def rules(self) -> Rules:
-        parents = self.as_parent(self.symbols[: self.nonterminals])
-        children = torch.cat([self.as_left(self.symbols), self.as_right(self.symbols)])
-        by_parent = precise(parents @ children.T).view(len(parents), 2, -1).softmax(-1)
-        words = self.to_word(self.symbols[self.nonterminals :]) @ self.word_vectors.T
-        return Rules(
-            root=precise(self.to_root(self.start)[0]).log_softmax(-1),
-            children=by_parent.permute(2, 1, 0).contiguous(),
-            words=precise(words).log_softmax(-1).T,
-        )
+        return Rules(self._root(), self._children().exp().permute(2, 0, 1), self._words().T)
 
     def forward(
         self, words: Tensor, lengths: Sequence[int] | None = None, potentials: Tensor | None = None
     ) -> Tensor:
         """log P(sentence), (batch,), of `words` (batch, width). A row's first `lengths` count.
 
-        `potentials[row, start, end]` is added to the log-score of each tree that has that span.
+        `potentials[row, start, end]` is added to the log-score of each tree that has that span,
+        for spans of two words or more. -inf forbids the span.
         """
-        sentences = self._sentences(words, lengths)
-        rules, index = self.rules(), ChartIndex(sentences)
-        emitted = _emitted(rules, index, sentences.pack(words))
-        added = None if potentials is None else potentials[_places(sentences, index)]
-        return sentences.restore(self._inside(sentences, index, emitted, rules, added))
+        batch = self._batch(words, lengths, potentials)
+        return batch.sentences.restore(self._inside(batch))
 
     @torch.inference_mode(False)
     @torch.enable_grad()
     def marginals(
         self, words: Tensor, lengths: Sequence[int] | None = None, potentials: Tensor | None = None
     ) -> Tensor:
-        """At `[row, start, end]`, the probability that the span is a constituent."""
-        sentences = self._sentences(words, lengths)
+        """At `[row, start, end]`, the probability that the span is a constituent.
+
+        The arguments are those of `forward`. The result, (batch, longest, longest + 1), has no
+        gradient.
+        """
         with torch.no_grad():
-            rules, index = self.rules(), ChartIndex(sentences)
-        emitted, places = _emitted(rules, index, sentences.pack(words)), _places(sentences, index)
-        added = emitted.new_zeros(index.cells) if potentials is None else potentials[places]
-        added = added.detach().clone().requires_grad_()
-        log_prob = self._inside(sentences, index, emitted, rules, added)
-        marginals = emitted.new_zeros(len(words), sentences.longest, sentences.longest + 1)
-        marginals[places] = torch.autograd.grad(log_prob.sum(), added)[0].clamp(max=1)
-        return marginals
+            batch = self._batch(words, lengths, potentials)
+        added = batch.potentials
+        added = batch.words.new_zeros(batch.wider_cells) if added is None else added
+        total = self._inside(batch._replace(potentials=added.requires_grad_())).sum()
+        (of_spans,) = torch.autograd.grad(total + added[:0].sum(), added)
+        of_words = of_spans.new_ones(len(batch.words))
+        return batch.padded(torch.cat([of_words, of_spans.clamp(max=1)]), fill=0)
 
     def parse(
         self,
         words: Tensor,
         lengths: Sequence[int] | None = None,
         final_marks: Sequence[bool] | None = None,
+        potentials: Tensor | None = None,
     ) -> GrammarParse:
         """The binary trees with the largest sums of marginals. Nothing has a gradient.
 
@@ -175,33 +194,26 @@ class Pcfg(torch.nn.Module):
         whole = self._sentences(words, lengths)
         marks = final_marks or [False] * len(words)
         marks = [mark and length > 1 for mark, length in zip(marks, whole.row_lengths, strict=True)]
-        sentences = self._sentences(
-            words, [n - k for n, k in zip(whole.row_lengths, marks, strict=True)]
-        )
-        index = ChartIndex(sentences)
-        log_prob, marginal, category = self._posteriors(sentences, index, sentences.pack(words))
+        shorter = [n - mark for n, mark in zip(whole.row_lengths, marks, strict=True)]
+        batch, log_prob, marginal, category = self._posteriors(words, shorter, potentials)
+        sentences, index, longest = batch.sentences, batch.index, whole.longest
 
-        batch, longest = len(words), whole.longest
-        spans = category.new_full((batch, longest - 1, 2), -1)
+        spans = category.new_full((len(words), longest - 1, 2), -1)
         best = index.spans(_best_splits(sentences, index, marginal))
         best = best.masked_fill(~sentences.gap_mask()[..., None], -1)
         spans[:, : best.size(1)] = sentences.restore(best, fill=-1)
-        marginals = marginal.new_zeros(batch, longest, longest + 1)
-        categories = torch.full_like(marginals, -1, dtype=torch.long)
-        sentence, start, end = index.coordinates()
-        rows = sentences.tensor(sentences.rows)[sentence]
-        marginals[rows, start, end], categories[rows, start, end] = marginal, category
+        marginals = batch.padded(marginal, fill=0, longest=longest)
         for row, length in enumerate(whole.row_lengths):
             if marks[row]:
                 spans[row, length - 2, 0], spans[row, length - 2, 1] = 0, length
                 marginals[row, 0, length] = marginals[row, length - 1, length] = 1
         return GrammarParse(
-            marginal.new_zeros(batch, 0),
+            marginal.new_zeros(len(words), 0),
             spans,
             whole.row_lengths,
             log_prob=sentences.restore(log_prob),
             marginals=marginals,
-            categories=categories,
+            categories=batch.padded(category, fill=-1, longest=longest),
         )
 
     def category_name(self, category: int) -> str:
@@ -209,39 +221,61 @@ class Pcfg(torch.nn.Module):
         is_word = category >= self.nonterminals
         return f"T{category - self.nonterminals}" if is_word else f"NT{category}"
 
-    @eager
-    def _inside(
-        self,
-        sentences: Sentences,
-        index: ChartIndex,
-        emitted: Tensor,
-        rules: Rules,
-        potentials: Tensor | None = None,
-        probe: Tensor | None = None,
-    ) -> Tensor:
+    def _root(self) -> Tensor:
+        """log P(symbol | S), (N + M,)."""
+        return precise(self.to_root(self.start)[0]).log_softmax(-1)
+
+    def _children(self) -> Tensor:
+        """log P(symbol | parent), (2, N, N + M): as the left and as the right child."""
+        parents = self.as_parent(self.symbols[: self.nonterminals])
+        scores = [parents @ side(self.symbols).T for side in (self.as_left, self.as_right)]
+        return precise(torch.stack(scores)).log_softmax(-1)
+
+    def _words(self) -> Tensor:
+        """log P(word | preterminal), (M, vocabulary)."""
+        scores = self.to_word(self.symbols[self.nonterminals :]) @ self.word_vectors.T
+        return precise(scores).log_softmax(-1)
+
+    def _batch(
+        self, words: Tensor, lengths: Sequence[int] | None, potentials: Tensor | None
+    ) -> _Batch:
+        sentences = self._sentences(words, lengths)
+        index = ChartIndex(sentences)
+        # Unlike indexing, `index_select` has a gradient that repeats on several threads.
+        emitted = self._words().index_select(1, sentences.pack(words)[index.first_words]).T
         if potentials is not None:
-            emitted = emitted + potentials[: len(emitted), None]
-        call = Call(self.backend, emitted.device, emitted.dtype)
-        return self.operation(
-            call, sentences, index, emitted, rules.children, rules.root, potentials, probe
+            least = (len(words), sentences.longest, sentences.longest + 1)
+            if potentials.dim() != 3 or any(map(operator.lt, potentials.shape, least)):
+                raise ValueError(
+                    f"potentials must have shape {least} or more, not {tuple(potentials.shape)}"
+                )
+            potentials = potentials[_places(sentences, index)][sentences.words :]
+            potentials = potentials.to(emitted.dtype).clamp(-_LARGEST_POTENTIAL, _LARGEST_POTENTIAL)
+        return _Batch(
+            sentences, index, emitted.contiguous(), self._children(), self._root(), potentials
         )
+
+    @eager
+    def _inside(self, batch: _Batch, probe: Tensor | None = None) -> Tensor:
+        call = Call(self.backend, batch.words.device, batch.words.dtype)
+        return self.operation(call, *batch, probe)
 
     @torch.inference_mode(False)
     @torch.enable_grad()
     def _posteriors(
-        self, sentences: Sentences, index: ChartIndex, words: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Each sentence's log P; then each cell's marginal and likeliest symbol."""
+        self, words: Tensor, lengths: Sequence[int], potentials: Tensor | None
+    ) -> tuple[_Batch, Tensor, Tensor, Tensor]:
+        """The batch, each sentence's log P, and each cell's marginal and likeliest symbol."""
         with torch.no_grad():
-            rules = self.rules()
-        emitted = _emitted(rules, index, words).requires_grad_()
-        probe = emitted.new_zeros(index.cells - len(words), self.nonterminals, requires_grad=True)
-        log_prob = self._inside(sentences, index, emitted, rules, None, probe)
+            batch = self._batch(words, lengths, potentials)
+        emitted = batch.words.requires_grad_()
+        probe = emitted.new_zeros(batch.wider_cells, self.nonterminals, requires_grad=True)
+        log_prob = self._inside(batch, probe)
         total = log_prob.sum() + probe[:0].sum()  # Sentences of one word leave the probe unused.
         of_words, of_spans = torch.autograd.grad(total, (emitted, probe))
         marginals = torch.cat([of_words.sum(-1), of_spans.sum(-1)]).clamp(max=1)
         categories = torch.cat([self.nonterminals + of_words.argmax(-1), of_spans.argmax(-1)])
-        return log_prob.detach(), marginals, categories
+        return batch, log_prob.detach(), marginals, categories
 
     def _sentences(self, words: Tensor, lengths: Sequence[int] | None) -> Sentences:
         if words.dim() != 2:
@@ -261,12 +295,6 @@ def _places(sentences: Sentences, index: ChartIndex) -> tuple[Tensor, Tensor, Te
     """Each cell's row of the batch, start and end."""
     sentence, start, end = index.coordinates()
     return sentences.tensor(sentences.rows)[sentence], start, end
-
-
-def _emitted(rules: Rules, index: ChartIndex, words: Tensor) -> Tensor:
-    """log P(word | preterminal) of the packed `words`, in the order of their cells."""
-    # Unlike indexing, `index_select` has a gradient that repeats on several threads.
-    return rules.words.index_select(0, words[index.first_words])
 
 
 def _best_splits(sentences: Sentences, index: ChartIndex, marginals: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ import pytest
 import torch
 
 from lt_plugin import nn
+from lt_plugin.nn.pcfg import MAX_LENGTH
 from tests.nn import naive
 from tests.nn.cases import needs_numba
 
@@ -122,6 +123,50 @@ def test_the_kernels_match_the_portable_path_in_float64(sharpness):
     torch.testing.assert_close(*results, check_dtype=False, rtol=1e-3, atol=1e-3)
 
 
+def results_of_both_paths(fused, words, lengths, potentials):
+    """Log P, marginals and gradients, from the kernels and from the portable path in float64."""
+    portable = copy.deepcopy(fused).double()
+    portable.backend = "portable"
+    for grammar in (fused, portable):
+        log_prob = grammar(words, lengths, potentials)
+        gradients = torch.autograd.grad(log_prob.mean(), [*grammar.parameters()])
+        yield log_prob, grammar.marginals(words, lengths, potentials), gradients
+
+
+def sharp_grammar(sharpness, nonterminals=5, preterminals=4):
+    grammar = nn.Pcfg(50, nonterminals, preterminals, symbol_dim=8, word_dim=8, backend="fused")
+    grammar.symbols.data *= sharpness
+    grammar.word_vectors.data *= sharpness
+    return grammar
+
+
+@needs_numba
+@pytest.mark.parametrize("seed", range(24))
+def test_extreme_weights_and_potentials(seed):
+    torch.manual_seed(seed)
+    fused = sharp_grammar([1, 4, 8, 12][seed % 4])
+    words, lengths = torch.randint(50, (4, 16)), [16, *torch.randint(1, 17, (3,)).tolist()]
+    potentials = torch.randn(4, 16, 17) * [0, 10, 200][seed % 3]
+    if seed % 2:  # Right-branching trees stay possible.
+        ends_early = torch.arange(17) < torch.tensor(lengths)[:, None, None]
+        potentials[ends_early & (torch.rand(4, 16, 17) < 0.5)] = -math.inf
+    found, expected = results_of_both_paths(fused, words, lengths, potentials)
+    torch.testing.assert_close(found[0].double(), expected[0], rtol=1e-5, atol=1e-4)
+    torch.testing.assert_close(found[1].double(), expected[1], rtol=0, atol=1e-3)
+    for gradient, exact in zip(found[2], expected[2], strict=True):
+        assert (gradient - exact).norm() <= 1e-3 * (1 + exact.norm())
+
+
+@needs_numba
+def test_sharp_rules_on_the_longest_sentence():
+    torch.manual_seed(0)
+    fused, words = sharp_grammar(6, 2, 2), torch.randint(50, (1, MAX_LENGTH))
+    portable = copy.deepcopy(fused).double()
+    portable.backend = "portable"
+    with torch.no_grad():
+        assert fused(words).item() == pytest.approx(portable(words).item(), rel=1e-6)
+
+
 def test_a_second_derivative_is_refused(grammar):
     log_prob = grammar(torch.randint(WORDS, (2, 4))).sum()
     (gradient,) = torch.autograd.grad(log_prob, grammar.symbols, create_graph=True)
@@ -155,7 +200,8 @@ def test_potentials(grammar):
     rules, total, expected = grammar.rules(), 0, torch.zeros_like(potentials[0])
     for tree in naive.all_trees(0, 4):
         for top, p, labelled in derivations(rules, words[0], tree):
-            p = p * (rules.root[top] + sum(potentials[0][span] for span, _ in labelled)).exp()
+            added = sum(potentials[0].triu(2)[span] for span, _ in labelled)
+            p = p * (rules.root[top] + added).exp()
             total = total + p
             for span, _ in labelled:
                 expected[span] += p.item()

@@ -1,16 +1,23 @@
-"""`pcfg.inside` on the CPU kernels: probabilities, with one logarithmic scale a span."""
+"""The grammar's `inside` on the CPU kernels."""
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from lt_plugin.nn._kernels.cpu.parsers import pcfg
+from lt_plugin.nn._kernels.cpu.runtime import threads
+from lt_plugin.nn._kernels.cpu.runtime.affine import pack
+from lt_plugin.nn._kernels.cpu.runtime.arena import Arena
 from lt_plugin.nn._kernels.cpu.runtime.denormals import flush_denormals
+from lt_plugin.nn.chart.inside import inside
 from lt_plugin.nn.layout import ChartIndex, Sentences
 from lt_plugin.nn.layout.autograd import eager, first_order
 
-_TINY = torch.finfo(torch.float32).tiny
+_TOLERANCE = 1e-5  # Of a sentence's log P.
+_GROUP_CELLS = 400  # Enough to give each matrix product some rows; few enough to stay in the cache.
 
 
 def run(
@@ -22,83 +29,138 @@ def run(
     potentials: Tensor | None,
     probe: Tensor | None,
 ) -> Tensor:
-    size, several = children.size(2), sentences.longer_than(1)
-    tops = index.cell(sentences.starts, sentences.sizes)
-    scale = words.detach().amax(-1, keepdim=True)
-    of_words = (words - scale).exp() @ children[size:].flatten(1)
-    found, scales = _Inside.apply(
-        index,
-        sentences.longest,
-        tops[:several],
-        scale[:, 0],
-        of_words,
-        children[:size],
-        potentials,
-        probe,
+    """Sentences that are too unlikely for float32 take the portable path, in float64."""
+    log_probs, errors = _Inside.apply(sentences, index, words, children, root, potentials, probe)
+    redo = (errors > _TOLERANCE).tolist()
+    if not any(redo):
+        return log_probs
+    few = Sentences([n * k for n, k in zip(sentences.lengths, redo, strict=True)], words.device)
+    few_index, rows = ChartIndex(few), torch.tensor(few.rows)
+    sentence, start, end = few_index.coordinates()
+    cells = index.cell(sentences.starts[rows[sentence]] + start, end - start)
+    exact = inside(
+        few,
+        few_index,
+        words.index_select(0, cells[: few.words]).double(),
+        children.double(),
+        root.double(),
+        *(
+            None if table is None else table.index_select(0, cells[few.words :] - len(words))
+            for table in (potentials, probe)
+        ),
     )
-    of_spans = (found @ root[:size].exp() + _TINY).log() + scales
-    return torch.cat([of_spans, (words[tops[several:]] + root[size:]).logsumexp(-1)])
+    return log_probs.index_copy(0, rows, exact.float())
 
 
 class _Inside(torch.autograd.Function):
-    """From the words' rows of the chart to the inside rows and scales of the cells `tops`."""
+    """Each sentence's log P, and a bound on its error. The outside pass runs here too."""
 
     @staticmethod
     @flush_denormals()
     def forward(
         ctx: Any,
+        sentences: Sentences,
         index: ChartIndex,
-        longest: int,
-        tops: Tensor,
-        word_scales: Tensor,
-        of_words: Tensor,
+        words: Tensor,
         children: Tensor,
+        root: Tensor,
         potentials: Tensor | None,
         probe: Tensor | None,
     ) -> tuple[Tensor, Tensor]:
-        size, words = len(children), index.of_width(1)
-        inside, scales = children.new_zeros(index.cells, size), children.new_empty(index.cells)
-        chart = children.new_empty(index.cells, 2 * size)
-        chart[words], scales[words] = of_words, word_scales
-        arrays = _arrays(chart, scales, index)
-        for width in range(2, longest + 1):
-            cells = index.of_width(width)
-            rows = inside[cells]
-            pcfg.join(arrays, width, rows.numpy())
-            largest = rows.amax(-1, keepdim=True).clamp_(min=_TINY)
-            scales[cells] += largest[:, 0].log()
-            if potentials is not None:
-                scales[cells] += potentials[cells]
-            torch.mm(rows.div_(largest), children.flatten(1), out=chart[cells])
-        ctx.index, ctx.longest, ctx.potentials = index, longest, potentials
-        ctx.save_for_backward(tops, inside, chart, scales, children, of_words)
-        ctx.mark_non_differentiable(top_scales := scales[tops])
-        return inside[tops], top_scales
+        size = children.size(1)
+        extra = -size % pcfg.BLOCK
+        d, rules = size + extra, pad(children.exp(), (0, 0, 0, extra)).flatten(0, 1)
+        of_spans = pad(rules[:, :size], (0, extra)).numpy()
+        up, down = (pack(matrix, None, d, backward=False) for matrix in (of_spans, of_spans.T))
+        grammar = pcfg.Grammar(up, down, pad(root[:size].exp(), (0, extra)).numpy(), d)
+
+        ctx.arena = Arena()
+        chart = _new_chart(index, d, ctx.arena)
+        if potentials is not None:
+            chart.potentials[len(words) :] = potentials.detach().numpy()
+        word_scales = words.amax(-1, keepdim=True)
+        leaves = (words - word_scales).exp_()
+        torch.mm(leaves, rules[:, size:].T, out=_tables(chart)[1][: len(words)])
+
+        starts, lengths = sentences.starts.numpy(), sentences.sizes.numpy()
+        out = pcfg.Results(np.empty(index.cells, np.float32), *np.zeros((2, len(sentences))))
+
+        def parse(groups: list[np.ndarray]) -> None:
+            for rows in groups:
+                pcfg.inside_outside(grammar, chart, starts, lengths, rows, out)
+
+        groups, workers = _groups(lengths), torch.get_num_threads()
+        threads.run(parse, [groups[k::workers] for k in range(min(workers, len(groups)))])
+        owners = chart.owners[: len(words)]
+        log_probs = torch.from_numpy(out.log_probs + np.bincount(owners, word_scales[:, 0].numpy()))
+        ctx.tops = index.cell(sentences.starts, sentences.sizes)
+        ctx.several = several = sentences.longer_than(1)
+        log_probs[several:] = (words[ctx.tops[several:]] + root[size:]).logsumexp(-1)
+        ctx.chart, ctx.marginals, ctx.rules, ctx.leaves = chart, out.marginals, rules, leaves
+        ctx.save_for_backward(words, children, root)
+        ctx.mark_non_differentiable(errors := torch.from_numpy(out.errors))
+        return log_probs.float(), errors
 
     @staticmethod
     @eager
     @first_order
     @flush_denormals()
-    def backward(ctx: Any, grad_tops: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        tops, inside, chart, scales, children, _ = ctx.saved_tensors
-        index, size = ctx.index, len(children)
-        outside, grad = torch.zeros_like(inside), torch.zeros_like(chart)
-        outside[tops], scales = grad_tops, scales.clone()
-        arrays, totals = _arrays(chart, scales, index), grad.view(-1, 2, size).numpy()
-        for width in range(ctx.longest, 1, -1):
-            cells = index.of_width(width)
-            rows = outside[cells].addmm_(grad[cells], children.flatten(1).T)
-            if ctx.potentials is not None:
-                scales[cells] -= ctx.potentials[cells]
-            pcfg.spread(arrays, width, rows.numpy(), totals)
-        words = index.of_width(1).stop
-        for_rules, for_potentials, for_probe = ctx.needs_input_grad[-3:]
-        of_rules = (inside[words:].T @ grad[words:]).view_as(children) if for_rules else None
-        posteriors = inside[words:] * outside[words:] if for_probe else None
-        marginals = (inside * outside).sum(-1) if for_potentials else None
-        return None, None, None, None, grad[:words], of_rules, marginals, posteriors
+    def backward(ctx: Any, grad: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+        """Each gradient is an expected count, weighted by its sentence's `grad`."""
+        words, children, root = ctx.saved_tensors
+        size, d, several = children.size(1), len(ctx.rules) // 2, ctx.several
+        inside, _, outside, as_child_grad = _tables(ctx.chart)
+        weights = grad[torch.from_numpy(ctx.chart.owners), None]
+        narrow, wide = slice(len(words)), slice(len(words), None)
+        leaves = ctx.leaves * weights[narrow]
+        factors = torch.from_numpy(ctx.chart.factors)[:, None]
+
+        def posteriors(cells: Tensor | slice) -> Tensor:
+            return (inside[cells] / factors[cells] * outside[cells] * weights[cells])[:, :size]
+
+        lone_words = ctx.tops[several:]
+        of_lone_words = (words[lone_words] + root[size:]).softmax(-1) * grad[several:, None]
+        of_words = (as_child_grad[narrow] @ ctx.rules[:, size:]).mul_(leaves)
+        of_words[lone_words] = of_lone_words
+        of_root = torch.cat([posteriors(ctx.tops[:several]).sum(0), of_lone_words.sum(0)])
+        of_children = of_potentials = of_probe = None
+        for_children, _, for_potentials, for_probe = ctx.needs_input_grad[3:]
+        if for_children:
+            spans = inside[wide, :size] * weights[wide]
+            sums = [as_child_grad[wide].T @ spans, as_child_grad[narrow].T @ leaves]
+            of_children = (torch.cat(sums, 1) * ctx.rules).view(2, d, -1)[:, :size]
+        if for_potentials:
+            of_potentials = torch.from_numpy(ctx.marginals)[wide] * weights[wide, 0]
+        if for_probe:
+            of_probe = posteriors(wide)
+        return None, None, of_words, of_children, of_root, of_potentials, of_probe
 
 
-def _arrays(chart: Tensor, scales: Tensor, index: ChartIndex) -> pcfg.Chart:
-    tensors = chart.view(len(chart), 2, -1), scales, index.narrower, index.rank, index.first_words
-    return pcfg.Chart(*(tensor.numpy() for tensor in tensors))
+def _new_chart(index: ChartIndex, d: int, arena: Arena) -> pcfg.Chart:
+    table = index.cells * d
+    scales, sum_scales, owners = np.zeros((3, index.cells), np.int64)
+    return pcfg.Chart(
+        memory=arena.borrow(6 * table)[: 6 * table],
+        as_child=table,
+        outside=3 * table,
+        as_child_grad=4 * table,
+        narrower=index.narrower.numpy(),
+        rank=index.rank.numpy(),
+        potentials=np.zeros(index.cells),
+        scales=scales,
+        sum_scales=sum_scales,
+        factors=np.empty(index.cells, np.float32),
+        owners=owners,
+    )
+
+
+def _tables(chart: pcfg.Chart) -> list[Tensor]:
+    """`inside`, `as_child`, `outside` and `as_child_grad`, each with a row a cell."""
+    tables = np.split(chart.memory, [chart.as_child, chart.outside, chart.as_child_grad])
+    return [torch.from_numpy(table).view(len(chart.scales), -1) for table in tables]
+
+
+def _groups(lengths: np.ndarray) -> list[np.ndarray]:
+    """Runs of sentences with about `_GROUP_CELLS` cells in all."""
+    numbers = (lengths * (lengths + 1) // 2).cumsum() // _GROUP_CELLS
+    return np.split(np.arange(len(lengths)), np.flatnonzero(np.diff(numbers)) + 1)
