@@ -1,0 +1,241 @@
+"""Splitting running text into sentences and words."""
+
+import logging
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby, islice, pairwise
+from typing import NamedTuple
+
+from lt_plugin.files.corpora import Source
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.row import TEXT, TOKENS, PlainText, Row
+from lt_plugin.pipeline.sentence import spelling
+from lt_plugin.pipeline.text_input import TextInput
+from lt_plugin.pipeline.words import WordTokenizer
+from lt_plugin.trees.brackets import split_tokens
+
+logger = logging.getLogger(__name__)
+
+GIVEN_WORDS = "words as the file gives them"
+TOKENIZED = "tokenised lines, a sentence each"
+WRAPPED = "hard-wrapped prose"
+UNWRAPPED = "prose in which each line ends a sentence"
+
+_SAMPLE = 2000  # The lines by which a file's layout is judged.
+_WIDEST_WRAP = 200
+_MOST_LINES = 10_000  # Of a paragraph, which is held in memory.
+_STOPS = ",.，。、،।"
+_ATTACHED_STOP = re.compile(rf"\w[{_STOPS}](\s|$|(?<=[，。、]))")
+_DETACHED_STOP = re.compile(rf"\s[{_STOPS}](\s|$)")
+_ENDS_SENTENCE = re.compile(r"[.!?。！？।؟]\W*$")
+# What goes to the tokenizer at a time. Dashes and East Asian stops end a piece as spaces do.
+_PIECE = re.compile(r"(\s*)(—+|--+|[。！？]|(?:(?!--)[^\s—。！？])+)")
+
+
+class _Word(NamedTuple):
+    spelling: str
+    space_before: bool
+    row: Row
+
+
+class SentenceSplitter:
+    """Turns a file of any format into rows of one sentence each.
+
+    Each row's fields are `PlainText` with the sentence's `TEXT` and `TOKENS`, and its line is the
+    one where the sentence starts. Tokenised lines and a treebank's words are kept as they are, and
+    trees are left behind. A row that cannot be read is passed on with its `problem`.
+
+    # Parameters
+
+    language :
+        One of spaCy's codes, for its rules for words and abbreviations.
+    reader :
+        Says how the file is read, and which columns hold text.
+
+    # Attributes
+
+    layouts :
+        How many sentences came from each layout of text.
+    """
+
+    def __init__(self, language: str = "en", reader: TextInput | None = None) -> None:
+        self.reader = reader or TextInput()
+        self.layouts: Counter[str] = Counter()
+        self._tokenizer = WordTokenizer(language)
+
+    def rows(self, source: Source) -> Iterator[Row]:
+        """The sentences of `source`, in order."""
+        for file, rows in groupby(self.reader.rows(source), key=lambda row: row.file):
+            for layout, row in self._sentences(chain.from_iterable(map(self._texts, rows))):
+                if not row.problem:
+                    if layout not in self.layouts:
+                        logger.info("%s is read as %s", file, layout)
+                    self.layouts[layout] += 1
+                yield row
+
+    def _texts(self, row: Row) -> Iterator[Row]:
+        """A line of text as it is, and a table's row as a row for each of its text cells."""
+        if row.problem or (isinstance(row.fields, PlainText) and TOKENS not in row.fields):
+            yield row
+            return
+        if isinstance(row.fields, PlainText):
+            yield _with_words(row, row.fields[TOKENS], row.fields[TEXT])
+            return
+        for name in self.reader.parts(row):
+            cell = self.reader.columns.get(name, row.fields)
+            named = row._replace(fields=PlainText(id=self.reader.id(row)))
+            if isinstance(cell, str) and cell.strip() and not self._has_parse(row, name):
+                yield _with_text(named, unicodedata.normalize("NFC", cell))
+                continue
+            try:
+                yield _with_words(named, self.reader.sentence(row, name).words)
+            except InputError as error:
+                yield row._replace(problem=error.cause)
+
+    def _has_parse(self, row: Row, name: str) -> bool:
+        return self.reader.use_parses and bool(self.reader.columns.get(f"{name}_parse", row.fields))
+
+    def _sentences(self, rows: Iterator[Row]) -> Iterator[tuple[str, Row]]:
+        """The sentences of one file, each with the layout that it was found in."""
+        sample = list(islice(rows, _SAMPLE))
+        texts = [row for row in sample if _needs_splitting(row)]
+        is_text = self.reader.file_format.input_format == "text"
+        tokenized = not is_text and _is_tokenized([row.fields[TEXT] for row in texts])
+        width = _wrap_width(texts)
+        for needs_splitting, run in groupby(chain(sample, rows), key=_needs_splitting):
+            if not needs_splitting:
+                yield from ((GIVEN_WORDS, row) for row in run)
+            elif tokenized:
+                yield from ((TOKENIZED, _with_words(r, split_tokens(r.fields[TEXT]))) for r in run)
+            else:
+                for paragraph in _paragraphs(run, width):
+                    for words in _split(self._words(paragraph)):
+                        yield WRAPPED if width else UNWRAPPED, _sentence(words)
+
+    def _words(self, paragraph: Sequence[Row]) -> list[_Word]:
+        words: list[_Word] = []
+        for row in paragraph:
+            text = row.fields[TEXT].strip()
+            if words and not _wraps_without_space(words[-1].spelling, text):
+                text = f" {text}"
+            for space, piece in _PIECE.findall(text):
+                for k, token in enumerate(self._tokenizer.tokenize(piece)):
+                    words.append(_Word(spelling(token), bool(space) and not k, row))
+        return words
+
+
+def _needs_splitting(row: Row) -> bool:
+    return not row.problem and TOKENS not in row.fields
+
+
+def _is_tokenized(lines: Sequence[str]) -> bool:
+    """Whether commas and full stops stand apart, or there are none and spaces part short words.
+
+    >>> _is_tokenized(["Mr. Li left , and I stayed ."]), _is_tokenized(["Li left, and I stayed."])
+    (True, False)
+    """
+    text = "\n".join(lines)
+    attached, detached = (len(stop.findall(text)) for stop in (_ATTACHED_STOP, _DETACHED_STOP))
+    if attached or detached:
+        return detached > attached
+    runs = text.split()
+    return not re.search(r"\w[!?！？؟]", text) and sum(map(len, runs)) < 10 * len(runs)
+
+
+def _wrap_width(rows: Sequence[Row]) -> int | None:
+    """The width at which the lines are wrapped, if many are that long and stop in mid-sentence."""
+    lines = [a.fields[TEXT].rstrip() for a, b in pairwise(rows) if _follows(a, b)]
+    width = sorted(map(len, lines))[len(lines) * 9 // 10] if lines else 0
+    broken = sum(len(line) > 0.8 * width and not _ENDS_SENTENCE.search(line) for line in lines)
+    return width if width <= _WIDEST_WRAP and broken > 0.4 * len(lines) else None
+
+
+def _follows(first: Row, second: Row) -> bool:
+    """Whether two lines of text have no blank line between them. Cells, with an `id`, never do."""
+    return second.line == first.line + 1 and "id" not in first.fields
+
+
+def _paragraphs(rows: Iterable[Row], width: int | None) -> Iterator[list[Row]]:
+    """Groups the lines that were wrapped at `width`. A short line, like a title, ends a group."""
+    paragraph: list[Row] = []
+    for row in rows:
+        if paragraph:
+            last = paragraph[-1]
+            goes_on = width and (
+                len(last.fields[TEXT]) > 0.6 * width or row.fields[TEXT].lstrip()[:1].islower()
+            )
+            if not (goes_on and _follows(last, row) and len(paragraph) < _MOST_LINES):
+                yield from _cut_at_blank_lines(paragraph)
+                paragraph = []
+        paragraph.append(row)
+    yield from _cut_at_blank_lines(paragraph)
+
+
+def _cut_at_blank_lines(paragraph: list[Row]) -> Iterator[list[Row]]:
+    """A table's cell can hold several lines, which are read as a file of their own."""
+    row = paragraph[0]
+    if len(lines := row.fields[TEXT].split("\n")) == 1:
+        yield paragraph
+        return
+    inner = [Row("", k, {TEXT: line}) for k, line in enumerate(lines) if line.strip()]
+    for part in _paragraphs(inner, _wrap_width(inner)):
+        yield [_with_text(row, line.fields[TEXT]) for line in part]
+
+
+def _wraps_without_space(last_word: str, next_line: str) -> bool:
+    """Whether a line broke after a word's hyphen, or in a script that has no spaces."""
+    if last_word[-1] == "-":
+        return last_word[-2:-1].isalpha()
+    return all(_has_no_spaces(character) for character in (last_word[-1], next_line[:1] or " "))
+
+
+def _has_no_spaces(character: str) -> bool:
+    is_wide = unicodedata.east_asian_width(character) in "WF"
+    return is_wide and not unicodedata.name(character, "").startswith("HANGUL")
+
+
+def _split(words: list[_Word]) -> Iterator[list[_Word]]:
+    """Cuts after each of spaCy's final marks, and after the closing marks that touch it.
+
+    Unlike spaCy's sentencizer, this leaves an opening quote to the next sentence, and does not cut
+    `"Why?" she asked.` in two.
+    """
+    from spacy.pipeline import Sentencizer
+
+    marks = "".join(Sentencizer.default_punct_chars)
+    has_capitals = not all(word.spelling == word.spelling.lower() for word in words)
+    start, ended = 0, False
+    for k, (text, space_before, _) in enumerate(words):
+        is_final = not text.strip(marks) and ".." not in text
+        if ended and not is_final and (space_before or not _may_close(text)):
+            if not (has_capitals and text[0].islower()):
+                yield words[start:k]
+                start = k
+            ended = False
+        ended = ended or (is_final and k > start)
+    if words:
+        yield words[start:]
+
+
+def _may_close(text: str) -> bool:
+    """Whether the token is a mark other than an opening bracket."""
+    category = unicodedata.category(text[0])
+    return category[0] == "P" and category != "Ps"
+
+
+def _sentence(words: Sequence[_Word]) -> Row:
+    text = "".join(" " * word.space_before + word.spelling for word in words).lstrip()
+    return _with_words(words[0].row, [word.spelling for word in words], text)
+
+
+def _with_text(row: Row, text: str) -> Row:
+    return row._replace(fields=PlainText({**row.fields, TEXT: text}))
+
+
+def _with_words(row: Row, words: Sequence[str], text: str | None = None) -> Row:
+    fields = PlainText({TEXT: text or " ".join(words), TOKENS: list(words)})
+    if row.fields.get("id") is not None:
+        fields["id"] = row.fields["id"]
+    return row._replace(fields=fields)
