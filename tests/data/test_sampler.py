@@ -33,7 +33,7 @@ def test_batches_depend_on_the_seed_and_the_pass_alone():
     assert [[100 - k for k in batch] for batch in backwards] == passes[0]
 
 
-def test_short_first_reorders_only_the_first_pass():
+def test_short_first_reorders_the_epochs_of_its_curriculum():
     def longest(batches):
         return [max(LENGTHS[k] for k in batch) for batch in batches]
 
@@ -46,8 +46,14 @@ def test_short_first_reorders_only_the_first_pass():
     assert max(longest(found[:6])) == 3 and max(longest(found[:8])) <= 10
     assert found[8:] == [batch for batch in expected if batch not in found[:8]]
     assert opening.get_batch_indices(INSTANCES) == plain.get_batch_indices(INSTANCES)
-    none_fits = curriculum(start=1, end=1, steps=1000).get_batch_indices(INSTANCES)
-    assert longest(none_fits) == sorted(longest(expected))
+
+    plain, none_fits = new(), curriculum(start=1, end=1, steps=3 * len(expected))
+    found, expected = (
+        [batch for _ in range(3) for batch in each.get_batch_indices(INSTANCES)]
+        for each in (none_fits, plain)
+    )
+    assert found == sorted(expected, key=lambda batch: longest([batch]))
+    assert none_fits.get_batch_indices(INSTANCES) == plain.get_batch_indices(INSTANCES)
 
 
 @pytest.mark.parametrize("ranks", [2, 3, 7])

@@ -1,5 +1,6 @@
 """A curriculum that opens with short sentences."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -12,10 +13,11 @@ from lt_plugin.data.batching.sampler import CostBucketSampler, longest_sentence
 
 @BatchSampler.register("short_first")
 class ShortFirstSampler(CostBucketSampler):
-    """`cost_bucket`'s batches, reordered so that the first epoch opens with short sentences.
+    """`cost_bucket`'s batches, reordered so that training opens with short sentences.
 
     A grammar settles on its bracketing within a few hundred steps, and short sentences leave it
-    few wrong ones to settle on. Every instance is still seen once an epoch.
+    few wrong ones to settle on. If the curriculum lasts several epochs, their batches are
+    reordered together, so no instance is seen more often than another.
 
     # Parameters
 
@@ -29,15 +31,32 @@ class ShortFirstSampler(CostBucketSampler):
         if not 0 < start <= end or steps < 0:
             raise ConfigurationError("short_first needs 0 < start <= end, and steps of 0 or more")
         self._limits = np.floor(start + (end - start) * np.linspace(0, 1, steps) ** 2)
+        self._lengths: list[int] | None = None  # Of the instances that `_opening` is for.
+        self._opening: list[list[list[int]]] = []
 
     def get_batch_indices(self, instances: Sequence[Instance]) -> Iterable[list[int]]:
-        batches = list(super().get_batch_indices(instances))
-        if self._passes > 1:
-            return batches
-        lengths = np.array([max(longest_sentence(instances[k]) for k in b) for b in batches])
-        opening = []
-        for limit in self._limits[: len(batches)]:
-            first = np.maximum(lengths, limit).argmin()
-            opening.append(batches.pop(first))
-            lengths = np.delete(lengths, first)
-        return opening + batches
+        if (lengths := list(map(longest_sentence, instances))) != self._lengths:
+            self._lengths, self._opening = lengths, self._opening_epochs(instances, lengths)
+        self._passes += 1
+        if self._passes > len(self._opening):
+            return self._batches(instances)
+        return self._opening[self._passes - 1]
+
+    def _opening_epochs(
+        self, instances: Sequence[Instance], lengths: list[int]
+    ) -> list[list[list[int]]]:
+        """The batches of each epoch that the curriculum reaches into."""
+        passes, per_epoch = self._passes, self.get_num_batches(instances) or 1
+        waiting = []
+        for epoch in range(math.ceil(len(self._limits) / per_epoch)):
+            self._passes = epoch + 1
+            waiting += self._batches(instances)
+        self._passes = passes
+        longest = np.array([max(lengths[k] for k in batch) for batch in waiting])
+        batches = []
+        for limit in self._limits[: len(waiting)]:
+            first = np.maximum(longest, limit).argmin()
+            batches.append(waiting.pop(first))
+            longest = np.delete(longest, first)
+        batches += waiting
+        return [batches[k : k + per_epoch] for k in range(0, len(batches), per_epoch)]
