@@ -22,6 +22,11 @@ class CkyEncoder(nn.Cky, Seq2VecEncoder):
     pass
 
 
+@register_encoder("forest")
+class ForestEncoder(nn.Forest, Seq2VecEncoder):
+    pass
+
+
 @register_encoder("rae")
 class RaeEncoder(nn.Rae, Seq2VecEncoder):
     pass

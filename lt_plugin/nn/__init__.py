@@ -7,6 +7,7 @@ from lt_plugin.nn.cells import Cell, CellChoice, GatedCell, TreeLstmCell
 from lt_plugin.nn.cky import Cky
 from lt_plugin.nn.composing import compose_along
 from lt_plugin.nn.encoder import TreeEncoder
+from lt_plugin.nn.forest import Forest, PackedForest
 from lt_plugin.nn.latent_tree import LatentTree
 from lt_plugin.nn.layout import Merges, Sentences, Table
 from lt_plugin.nn.parse import Parse, ScoredTree
@@ -25,11 +26,13 @@ __all__ = [
     "Cell",
     "CellChoice",
     "Cky",
+    "Forest",
     "GatedCell",
     "Kernel",
     "LatentTree",
     "Merges",
     "Operation",
+    "PackedForest",
     "Parse",
     "Pcfg",
     "Rae",

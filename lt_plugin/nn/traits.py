@@ -19,12 +19,16 @@ class Traits(NamedTuple):
         An encoder whose `log_prob` means something else says `False`.
     scheduled :
         The settings that a schedule may override in training, as `training_<setting>`.
+    forests :
+        Whether `gold` is a list of forests, which the encoder's `pack` makes from trees of any
+        branching and their span probabilities.
     """
 
     cost_exponent: int = 1
     gold: Literal["never", "training", "always"] = "never"
     reward: bool | None = None
     scheduled: tuple[str, ...] = ()
+    forests: bool = False
 
     def reinforces(self, parse: Parse) -> bool:
         """Whether a host is to apply REINFORCE to `parse.log_prob`.

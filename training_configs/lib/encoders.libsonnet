@@ -8,6 +8,7 @@ local table(encoder) = {
   beam_tree: { cost_exponent: 2 },
   bssr: { full_length: 32 },  // It starts training with a beam of 50.
   cky: { cost_exponent: 3, full_length: 40, for_long_rows: { max_length: 1024 } },
+  forest: { gold: 'always' },
   pcfg: { cost_exponent: 3, full_length: 40 },
   spinn: { gold: 'training' },
   st_gumbel: { cost_exponent: 2 },

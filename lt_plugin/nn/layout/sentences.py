@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -112,8 +112,10 @@ class Sentences:
         """The inverse of `pad`."""
         return padded.flatten(0, 1).index_select(0, self._on_device.padded_places)
 
-    def select(self, values: Tensor) -> Tensor:
+    def select(self, values: Any) -> Any:
         """One value a row of the batch, on the host or the device, as one a sentence."""
+        if not isinstance(values, Tensor):
+            return [values[row] for row in self.rows]
         on_host = values.device.type == "cpu"
         return values.index_select(0, torch.tensor(self.rows) if on_host else self._on_device.rows)
 
