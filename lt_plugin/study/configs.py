@@ -21,7 +21,7 @@ _STUDY = "(import 'lib/study.libsonnet')"
 
 
 class Experiment(NamedTuple):
-    """A model on a task. `asked` names the settings that come from the user."""
+    """A model on a task. `asked` lists the keys of `config` that the user set."""
 
     model: str
     corpus: str
@@ -49,7 +49,7 @@ def corpus_names() -> list[str]:
 
 
 def task_names() -> list[str]:
-    """The files of `lib/` that make a whole config from an encoder, but for NLI's own."""
+    """The tasks in `lib/`: each is a function from an encoder to a config."""
     stems = {path.stem for path in config_folder().glob("lib/*.libsonnet")} - {"nli", "training"}
     tests = ", ".join(f"'{stem}': std.isFunction(import 'lib/{stem}.libsonnet')" for stem in stems)
     return [stem for stem, is_function in _evaluate(f"{{ {tests} }}").items() if is_function]
@@ -116,7 +116,7 @@ def _task(text: str) -> _Part:
 
 
 def _own(text: str) -> _Part | None:
-    """`FILE`, `NAME=FILE` or `NAME=JSONNET`."""
+    """A user's own model or task, written as `FILE`, `NAME=FILE` or `NAME=JSONNET`."""
     named = re.fullmatch(r"(\w[\w.-]*)=(.+)", text, re.DOTALL)
     value = named[2] if named else text
     if os.path.isfile(value):
@@ -152,7 +152,7 @@ def _file_safe(name: str) -> str:
 
 
 def _evaluate(snippet: str, what: str = "--models or --corpora") -> Any:
-    """A user's file may import the shipped ones, as in `import 'lib/nli.libsonnet'`."""
+    """The value of a Jsonnet snippet, which may import the shipped files."""
     try:
         text = _jsonnet.evaluate_snippet(
             "arguments", snippet, jpathdir=str(config_folder()), ext_vars=_environment_variables()

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from allennlp.common import Params
@@ -11,7 +12,7 @@ from allennlp.data import DatasetReader, Instance
 from allennlp.data.fields import TextField
 
 from lt_plugin.data.readers.example import example_of
-from lt_plugin.files.corpora import find
+from lt_plugin.files.corpora import Source, find
 from lt_plugin.files.row import Row
 from lt_plugin.files.tree_files import TreeRecord
 from lt_plugin.pipeline.sentence import Sentence
@@ -28,14 +29,14 @@ TEST_SETS = {
 
 
 class ScoredRows(NamedTuple):
-    """How many rows are scored, and their sentences' gold trees if all have one."""
+    """The number of scored rows, and their sentences' gold trees if every sentence has one."""
 
     rows: int | None
     gold: list[Tree] | None
 
 
 def sentences(instance: Instance, number: int) -> Iterator[tuple[TreeRecord, Sentence]]:
-    """Each sentence of the `number`th row, with a record that lacks only its tree."""
+    """Yields each sentence of the `number`th row, with a record to put its tree in."""
     if example := example_of(instance):
         id = example.line if example.id is None else example.id
         named = dict(zip(example.names, example.sentences, strict=True))
@@ -47,14 +48,20 @@ def sentences(instance: Instance, number: int) -> Iterator[tuple[TreeRecord, Sen
         yield TreeRecord(Row("dev", number, {}), id, None, part, counts(instance)), sentence
 
 
+def file_name(name: str) -> str:
+    """A data file's folder and name, by which a report calls it."""
+    source = find(name) or Source(name)
+    return str(Source("/".join(Path(source.path).parts[-2:]), source.member))
+
+
 class ScoredSets:
-    """Reads dev and test sets for a report, each only once for the runs that read it alike."""
+    """Reads dev and test sets for a report. Runs with the same reader share one reading."""
 
     def __init__(self) -> None:
         self._found: dict[str, ScoredRows] = {}
 
     def read(self, run: Run, config: dict[str, Any], path: Any) -> ScoredRows:
-        """A report downloads nothing, so a file that is not at hand gives no count and no trees."""
+        """The scored rows of `path`. A missing file is not downloaded, and gives `None`s."""
         settings = dict(config.get("validation_dataset_reader") or config["dataset_reader"])
         settings.pop("token_indexers", None)  # Making one may download a model.
         key = json.dumps([settings, path])

@@ -22,10 +22,10 @@ _DATA_KEY = re.compile(r".*_data_path|.*pretrained_file|archive")
 
 @dataclass(frozen=True)
 class Run:
-    """A model, corpus and seed.
+    """One training of a model on a corpus with a seed.
 
-    Its folder holds `settings.json`, AllenNLP's folder `train/`, `dev_trees.jsonl`, `log.txt`, and
-    last of all `result.json`, or `error.txt` if it failed.
+    Its folder holds `settings.json`, AllenNLP's `train/`, `dev_trees.jsonl`, `dev_rows.jsonl` and
+    `log.txt`. `result.json` is written last, or `error.txt` if the run fails.
 
     `asked` names the settings in `config` that the user gave. The others come from a shipped
     config, and may have been different when the run was started.
@@ -52,7 +52,7 @@ class Run:
         return sorted({name for value in values for name in as_list(value)})
 
     def settings(self) -> dict[str, Any]:
-        """All that the result depends on: the config, and a digest of the data at hand."""
+        """The config and a digest of each data file, which together fix the result."""
         found = {name: find(name) for name in self.data_names()}
         data = {name: _digest(source) for name, source in found.items() if source}
         return {"version": FORMAT_VERSION, "config": self.config, "data": data, "asked": self.asked}
@@ -71,7 +71,7 @@ class Run:
         return {key: [then, now] for key, (then, now) in values.items() if then != now}
 
     def changed_settings(self) -> list[str]:
-        """What differs from when the run was started. Data that is not at hand cannot differ."""
+        """The settings and data files that have changed since the run was started."""
         return [*self.differences(), *self._changed_data()]
 
     def status(self) -> str:
@@ -89,13 +89,14 @@ class Run:
         return "unfinished" if (self.folder / "settings.json").exists() else "not started"
 
     def result(self) -> dict[str, Any] | None:
-        """The result, unless a file is missing or it records other settings than the folder's."""
+        """`result.json`, if the run's files are complete and it was made with their settings."""
         whole = all((self.folder / f).exists() for f in ("dev_trees.jsonl", "train/model.tar.gz"))
         result = read_json(self.folder / "result.json") if whole else None
         stored = self.stored_settings()
         return result if result and stored and result.get("settings", stored) == stored else None
 
     def problem(self) -> str | None:
+        """Why a run is `changed`, `outdated` or `failed`, and what to do about it."""
         status = self.status()
         if status == "changed":
             names = ", ".join(self._conflicts() or self.differences())
@@ -118,14 +119,14 @@ class Run:
         return [name for name, sha1 in now.items() if then.get(name, sha1) != sha1]
 
     def _conflicts(self) -> list[str]:
-        """The changes that are the user's own."""
+        """The changed settings that the user gave, then or now, and the changed data files."""
         asked = {*self.asked, *(self.stored_settings() or {}).get("asked", ())}
         keys = [key for key in self.differences() if any(_overlap(key, a) for a in asked)]
         return keys + self._changed_data()
 
 
 def worker_lock(folder: Path) -> FileLock:
-    """Held by the process that writes in a run's folder. It lies outside, to outlast `--force`."""
+    """The lock of the process that writes in `folder`. It is outside, as `--force` deletes that."""
     return FileLock(f"{folder.resolve()}.worker.lock")
 
 

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from lt_plugin.files.text_table import MISSING, Table, escape_markdown
-from lt_plugin.study import published
+from lt_plugin.study import paired, published
 from lt_plugin.training.scores import confusion_table, in_percent
 from lt_plugin.trees.scoring import BASELINE_NAMES, COLUMNS
 
@@ -14,7 +14,7 @@ _TREE_HEADER = ["Self", "Left", "Right", "Gold", "Depth"]
 
 
 def study_tables(results: dict[str, Any]) -> list[Table]:
-    """Some may have no rows."""
+    """All the tables, in the report's order. Some may have no rows."""
     confusions = [
         confusion_table(
             group["confusions"], f"Confusions on dev: {name} on {corpus}, seed {group['best_seed']}"
@@ -25,7 +25,9 @@ def study_tables(results: dict[str, Any]) -> list[Table]:
         _settings_table(results),
         _data_table(results),
         _accuracy_table(results),
+        _comparison_table(results),
         _f1_table(results),
+        _file_table(results),
         _inter_table(results),
         _genre_table(results),
         *confusions,
@@ -33,7 +35,7 @@ def study_tables(results: dict[str, Any]) -> list[Table]:
 
 
 def _groups(results: dict[str, Any]) -> list[tuple[str, str, dict[str, Any]]]:
-    """Each corpus and model. A dagger marks figures that were made with other settings."""
+    """Each model's corpus, name and figures. † after the name marks older settings."""
     return [
         (corpus, _marked(name, group), group)
         for corpus, of_corpus in results["corpora"].items()
@@ -69,7 +71,7 @@ def _settings_table(results: dict[str, Any]) -> Table:
 
 
 def _value(value: Any, other: Any) -> str:
-    """Of a list, only the items that the other list lacks, unless they differ just in order."""
+    """A setting as text. A list shows only the items that `other` lacks."""
     if isinstance(value, list) and isinstance(other, list):
         own, lacked = ([x for x in a if x not in b] for a, b in ((value, other), (other, value)))
         if own or lacked:
@@ -137,6 +139,8 @@ def _accuracy_table(results: dict[str, Any]) -> Table:
         note += (
             " Runs of release 0.1.0 kept no genres or confusions; lt-plugin evaluate gives them."
         )
+    if any(group["seeds"] and not group["dev_files"] for _, _, group in _groups(results)):
+        note += " For runs of 0.2.0 or earlier, lt-plugin label and compare give the paired test."
     header = ["Corpus", "Model", "Runs", "Metric", "Dev", "Dev rows", "Best seed", "Test"]
     header += ["Test rows", "Test, published"]
     title = "Table 1: scores"
@@ -144,6 +148,36 @@ def _accuracy_table(results: dict[str, Any]) -> Table:
         title = "Table 1: accuracy"
         header, *rows = (row[:3] + row[4:] for row in (header, *rows))
     return Table(title, note, header, rows).without_empty("Test rows", "Test, published")
+
+
+def _comparison_table(results: dict[str, Any]) -> Table:
+    rows = []
+    for found in results["comparisons"]:
+        sides = found["first"], found["second"]
+        names = [f"{side['model']} on {side['corpus']}" for side in sides]
+        spreads = [_spread(side["accuracy"], 1) for side in sides]
+        rows.append([found["file"], *names, *spreads, *paired.cells(found)])
+    note = (
+        "Accuracy is mean (standard deviation) maximum over seeds. The test is paired over the dev "
+        f"rows, at p < {paired.LEVEL} with no correction for the number of tests. It takes the "
+        "seeds as given, so trust a difference only if it is also larger than their spread."
+    )
+    header = ["Dev file", "First", "Second", "First's accuracy", "Second's accuracy"]
+    return Table("Do the accuracies differ?", note, header + paired.HEADER, rows)
+
+
+def _file_table(results: dict[str, Any]) -> Table:
+    """The scores on each file of a dev set that has several."""
+    rows, random = [], {}
+    for corpus, name, group in _groups(results):
+        random |= results["corpora"][corpus].get("random_by_file", {})
+        for file, found in group["dev_files"].items() if len(group["dev_files"]) > 1 else ():
+            scores = [_spread(found["accuracy"], 1), *_tree_cells(found["trees"])]
+            rows.append([file, corpus, name, *scores, _count(found["rows"])])
+    rows += [[file, "", "random", MISSING, *_tree_cells(f1), ""] for file, f1 in random.items()]
+    header = ["Dev file", "Corpus", "Model", "Accuracy", *_TREE_HEADER, "Rows"]
+    note = "Tables 1 and 2 pool these files, as does the choice of each run's best epoch."
+    return Table("Scores by dev file", note, header, sorted(rows, key=lambda row: row[0]))
 
 
 def _f1_table(results: dict[str, Any]) -> Table:
@@ -163,7 +197,7 @@ def _f1_table(results: dict[str, Any]) -> Table:
         last = {model: name for name, model, _ in lines}
         for name, model, summary in lines:
             sentences = _count(of_corpus["sentences"] if summary else None)
-            rows.append([corpus, name, *_tree_cells(summary, 1), sentences])
+            rows.append([corpus, name, *_tree_cells(summary), sentences])
             if (corpus, model) in published.F1 and name == last[model]:
                 figures = (figure or MISSING for figure in published.F1[corpus, model])
                 rows.append([corpus, f"{model}, published", *figures, MISSING, ""])
@@ -204,8 +238,8 @@ def _count(value: int | None) -> str:
     return MISSING if value is None else f"{value:,}"
 
 
-def _tree_cells(summary: dict[str, Any] | None, digits: int = 2) -> list[str]:
-    return [_spread(summary and summary[name], digits) for name in COLUMNS]
+def _tree_cells(summary: dict[str, Any] | None) -> list[str]:
+    return [_spread(summary and summary[name], 1) for name in COLUMNS]
 
 
 def _spread(summary: Any, digits: int) -> str:

@@ -25,7 +25,8 @@ from lt_plugin.files.tree_files import TreeRecord
 from lt_plugin.models.archive_parser import ArchiveParser
 from lt_plugin.models.latent_tree_nli import LatentTreeNli
 from lt_plugin.models.predictor import LatentTreePredictor
-from lt_plugin.study.dev_set import TEST_SETS, sentences
+from lt_plugin.study.dev_rows import write_dev_rows
+from lt_plugin.study.dev_set import TEST_SETS, file_name, sentences
 from lt_plugin.study.run import FORMAT_VERSION, as_list, read_json, worker_lock, write_json
 from lt_plugin.training.devices import training_device
 from lt_plugin.training.row_counts import counts, read_row_counts
@@ -51,7 +52,10 @@ def carry_out(folder: Path, packages: Sequence[str] = ()) -> None:
 def _result(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
     config, training = settings["config"], folder / "train"
     archive = load_archive(training, cuda_device=training_device(config))
-    dev_rows = _write_trees(archive, config, folder / "dev_trees.jsonl")
+    instances = list(archive.validation_dataset_reader.read(config["validation_data_path"]))
+    with atomic_write(folder / "dev_trees.jsonl") as file:
+        file.writelines(f"{record.to_json()}\n" for record in _parsed(archive, instances))
+    write_dev_rows(folder, archive.model, instances)
     metric, metrics = validation_metric(config), read_json(training / "metrics.json")
     name, dev, test = metric[1:], best_epoch_metrics(metrics), _test(archive, config, folder)
     epochs = (read_json(path) for path in training.glob("metrics_epoch_*.json"))
@@ -69,25 +73,18 @@ def _result(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
         "dev_curve": [e[f"validation_{name}"] for e in sorted(epochs, key=lambda e: e["epoch"])],
         "dev_metrics": dev,
         "training_pairs": training_rows,
-        "dev_rows": dev_rows,
+        "dev_rows": sum(map(counts, instances)),
         "test_rows": test.get("rows"),
         "files": {
-            "train": [_file_name(name) for name in as_list(config["train_data_path"])],
-            "dev": [_file_name(name) for name in as_list(config["validation_data_path"])],
+            "train": [file_name(name) for name in as_list(config["train_data_path"])],
+            "dev": [file_name(name) for name in as_list(config["validation_data_path"])],
         },
         "settings": settings,
     }
 
 
-def _write_trees(archive: Archive, config: dict[str, Any], path: Path) -> int:
-    """Returns how many dev rows are scored. The file stays empty if the model builds no trees."""
-    instances = list(archive.validation_dataset_reader.read(config["validation_data_path"]))
-    with atomic_write(path) as file:
-        file.writelines(f"{record.to_json()}\n" for record in _parsed(archive, instances))
-    return sum(map(counts, instances))
-
-
 def _parsed(archive: Archive, rows: list[Instance]) -> list[TreeRecord]:
+    """A record for each of the rows' sentences, or none if the model builds no trees."""
     try:
         parser = ArchiveParser(archive)
     except ConfigurationError:
@@ -98,7 +95,7 @@ def _parsed(archive: Archive, rows: list[Instance]) -> list[TreeRecord]:
 
 
 def _test(archive: Archive, config: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The metrics on the config's test set, or else on its corpus's first, if that is at hand."""
+    """The metrics on the config's test set, or else on the corpus's own if it has labels."""
     if config.get("test_data_path"):
         return _evaluate(archive, config, config["test_data_path"])
     if not isinstance(archive.model, LatentTreeNli):
@@ -136,13 +133,8 @@ def _predict(archive: Archive, name: str, source: Source, folder: Path) -> bool:
     return labelled
 
 
-def _file_name(name: str) -> str:
-    source = find(name) or Source(name)
-    return str(Source("/".join(Path(source.path).parts[-2:]), source.member))
-
-
 def _end_with_parent() -> None:
-    """Standard input is a pipe from the parent, which closes however the parent ends."""
+    """Exits when standard input closes. It is a pipe that closes however the parent ends."""
     while os.read(sys.stdin.fileno(), 1):
         pass
     os._exit(1)

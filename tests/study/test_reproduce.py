@@ -64,6 +64,10 @@ def test_the_figures(finished):
     assert right == pytest.approx(20 * cky["dev_accuracy"]["max"] / 100)
     baseline = json.loads(scores.out)["baselines"]["right_with_final_mark"]
     assert snli["baselines"]["right_with_final_mark"] == baseline
+    (test,) = results(finished)["comparisons"]
+    sides = [snli["models"][name]["dev_accuracy"] for name in ("cky", "bssr")]
+    assert test["first"]["accuracy"]["values"] == pytest.approx(sides[0]["values"])
+    assert test["difference"] == pytest.approx(sides[0]["mean"] - sides[1]["mean"])
     assert "75 (under 1% of the full corpus)" in (finished / "runs/report.md").read_text()
 
 

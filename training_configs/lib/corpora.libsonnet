@@ -8,4 +8,13 @@
   multinli_written: self.multinli_only {
     reader: { genres: ['fiction', 'government', 'slate', 'travel'] },
   },
+
+  // For the study of training data: three corpora of one size, scored on the same dev sets.
+  local cut(corpus) = corpus {
+    dev: [$.snli.dev, $.multinli.dev],
+    reader+: { max_instances: 60000 },
+  },
+  snli_60k: cut(self.snli),
+  multinli_60k: cut(self.multinli_only),
+  written_60k: cut(self.multinli_written),
 }
