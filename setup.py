@@ -28,7 +28,7 @@ setup(
         "lt_plugin.training_configs": ["*.jsonnet", "lib/*.libsonnet"],
     },
     install_requires=[
-        *("charset-normalizer", "filelock", "jinja2", "matplotlib", "more-itertools"),
+        *("chardet>=7.8", "filelock", "jinja2", "matplotlib", "more-itertools"),
         *("pyarrow", "requests", "tenacity>=8.3", "wcwidth"),
         "numba>=0.60,<0.69",  # The kernels use its code generator and its cache.
         *(f"{need}; python_version >= '3.11'" for need in ALLENNLP_NEEDS),

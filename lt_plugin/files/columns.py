@@ -1,11 +1,14 @@
 """Which column of a file holds what."""
 
+import logging
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 from lt_plugin.errors import SettingError
-from lt_plugin.files.row import PlainText, Row, column_key
+from lt_plugin.files.row import PlainText, Row, column_key, find_key
+
+logger = logging.getLogger(__name__)
 
 PAIR = ("premise", "hypothesis")
 _USUAL_NAMES = {
@@ -24,30 +27,30 @@ _USUAL_NAMES = {
     "hypothesis_parse": "sentence2_binary_parse hypothesis_binary_parse",
     "sentence_parse": "sentence_binary_parse binary_parse",
 }
+USUAL_KEYS = {column_key(name) for names in _USUAL_NAMES.values() for name in names.split()}
 
 
 class Columns:
     """Finds each part of a row under its name in `names`, or else the first of its usual names."""
 
     def __init__(self, names: Mapping[str, str] | None = None) -> None:
-        self._given = names = names or {}
-        if unknown := set(names) - set(_USUAL_NAMES):
-            raise SettingError(
-                f"columns takes {', '.join(_USUAL_NAMES)}, not {', '.join(sorted(unknown))}"
-            )
-        self._names = {
-            part: ([names[part]] if part in names else []) + usual.split()
-            for part, usual in _USUAL_NAMES.items()
-        }
-        self._keys = {part: list(map(column_key, names)) for part, names in self._names.items()}
+        self.given = given = dict(names or {})
+        if unknown := ", ".join(sorted(set(given) - set(_USUAL_NAMES))):
+            raise SettingError(f"columns takes {', '.join(_USUAL_NAMES)}, not {unknown}")
+        self._keys = {part: [*map(column_key, text.split())] for part, text in _USUAL_NAMES.items()}
+        for part, name in given.items():
+            self._keys[part][:0] = name, column_key(name)
 
     def key(self, part: str, keys: Container[str]) -> str | None:
-        return next((key for key in self._keys[part] if key in keys), None)
+        for key in self._keys[part]:
+            if key in keys:
+                return key
+        return None
 
     def get(self, part: str, fields: Mapping[str, Any]) -> Any:
         """The part's value, or `None` if it is absent or empty."""
-        value = fields.get(self.key(part, fields) or " ")
-        return None if value == "" else value
+        key = self.key(part, fields)
+        return None if key is None or fields[key] == "" else fields[key]
 
     def is_header(self, keys: Container[str]) -> bool:
         """Whether the keys name both sentences of a pair."""
@@ -56,37 +59,59 @@ class Columns:
     def is_sentence_header(self, keys: Container[str]) -> bool:
         return bool(self.key("sentence", keys))
 
+    def marks_unlabelled(self, fields: Mapping[str, Any]) -> bool:
+        """Whether the row has an NLI corpus's columns and its mark for no label.
+
+        A row with `probs` is a prediction, and so has a label, however that is spelled.
+        """
+        is_pair = self.is_header(fields) or self.key("premise_parse", fields)
+        is_nli = is_pair and ("goldlabel" in fields or "premise" in fields)
+        return bool(is_nli and "probs" not in fields and says_unlabelled(self.get("label", fields)))
+
     def missing(self, part: str) -> str:
-        names = " or ".join(f"`{name}`" for name in self._names[part][:2])
+        names = " or ".join(f"`{name}`" for name in _USUAL_NAMES[part].split()[:2])
+        names = f"`{self.given[part]}`" if part in self.given else names
         return f"the row has no {part} ({names}; name another field in `columns`)"
+
+    def warn_of_rivals(self, part: str, row: Row) -> None:
+        """Warns if several of the row's columns could hold the part, and no setting says which."""
+        taken = self.key(part, row.fields)
+        rivals = [f"`{k}`" for k in row.fields if k != taken and column_key(k) in self._keys[part]]
+        if rivals and part not in self.given:
+            message = "%s: `%s` is taken for the %s, but %s could be too. Name one in `columns`"
+            logger.warning(message, row.location, taken, part, " or ".join(rivals))
 
     def checked(self, rows: Iterable[Row], ignore: Container[str] = ()) -> Iterator[Row]:
         """A file's rows. No other column may stand in for one in `names`, and each must occur."""
-        given = {part: self._keys[part][0] for part in self._given if part not in ignore}
-        found: set[str] = set()
-        last = None
+        given = [part for part in self.given if part not in ignore]
+        unseen, last = list(given), None
         for row in rows:
             if given and not row.problem and not isinstance(row.fields, PlainText):
                 last = row
-                found.update(part for part in given if given[part] in row.fields)
-                for part in given:
-                    if self.key(part, row.fields) not in (given[part], None):
-                        row = row._replace(problem=self._unmatched(part, row))
-                        if part not in found:
-                            row.checked()
+                absent = [part for part in given if not find_key(self.given[part], row.fields)]
+                unseen = [part for part in unseen if part in absent]
+                if replaced := next((part for part in absent if self.key(part, row.fields)), None):
+                    row = row._replace(problem=self._unmatched(replaced, row))
+                    if replaced in unseen:
+                        row.checked()
             yield row
-        if last and (absent := sorted(set(given) - found)):
-            raise last.error(self._unmatched(absent[0], last))
+        if last and unseen:
+            raise last.error(self._unmatched(unseen[0], last))
 
     def _unmatched(self, part: str, row: Row) -> str:
-        return f"`columns` names the {part} `{self._given[part]}`, but {row.listing()}"
+        return f"`columns` names the {part} `{self.given[part]}`, but {row.listing()}"
 
 
 def says_unlabelled(value: Any) -> bool:
+    """Whether this is one of the ways in which NLI corpora mark a row as having no label."""
     return label_spelling(value) in ("-", "-1", "hidden")
 
 
 def label_spelling(value: Any) -> str:
-    """Spreadsheets turn 1 into 1.0, and guard a lone dash with an apostrophe."""
+    """A label without its case, and without what a spreadsheet adds to it.
+
+    >>> [label_spelling(value) for value in (" Good", 1.0, "'-", "1,000")]
+    ['good', '1', '-', '1,000']
+    """
     text = str(value).strip().casefold().lstrip("'").replace("\u2212", "-").replace("\u2013", "-")
-    return re.sub(r"(?<=\d)[.,]0+$", "", text)
+    return re.sub(r"(?<=\d)(\.0+|,00?)$", "", text)

@@ -10,11 +10,12 @@ from more_itertools import peekable
 
 from lt_plugin.files.errors import InputError
 from lt_plugin.files.lines import Line
-from lt_plugin.files.row import Row, column_key
+from lt_plugin.files.numbers import JsonNumber
+from lt_plugin.files.row import Row, column_keys
 
 # A sentence that was saved as the number 1.0 keeps its spelling. NaN is an empty cell.
-_DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None, strict=False)
-_BETWEEN_OBJECTS = re.compile(r"[\s,\ufeff]*")
+_DECODER = json.JSONDecoder(parse_float=JsonNumber, parse_constant=lambda _: None, strict=False)
+_BETWEEN_OBJECTS = re.compile(r"[\s,]*")
 
 
 def object_row(file: str, line: int, value: Any) -> Row:
@@ -23,23 +24,26 @@ def object_row(file: str, line: int, value: Any) -> Row:
     return Row(file, line, _fields(value))
 
 
-def _fields(value: dict[str, Any], path: str = "", depth: int = 8) -> dict[str, Any]:
+def _fields(value: dict[str, Any], depth: int = 8) -> dict[str, Any]:
     """A nested object's fields are columns too, named by their dotted paths."""
-    fields = {path + column_key(name): field for name, field in value.items()}
-    nested: dict[str, Any] = {}
-    for key, field in fields.items():
-        if depth and isinstance(field, dict):
-            nested |= _fields(field, key, depth - 1)
-    return nested | fields
+    fields = dict(zip(column_keys(tuple(value)), value.values()))  # noqa: B905 (it is slower)
+    if depth and dict in map(type, value.values()):
+        objects = [(key, _fields(v, depth - 1)) for key, v in fields.items() if type(v) is dict]
+        return {key + name: v for key, inner in objects for name, v in inner.items()} | fields
+    return fields
 
 
 def json_line_row(file: str, line: Line) -> Row:
     if line.error:
         return Row(file, line.number, {}, line.error)
+    text = line.text.strip().removesuffix(",").rstrip()
     try:
-        return object_row(file, line.number, _DECODER.decode(line.text.strip().removesuffix(",")))
+        value, end = _DECODER.raw_decode(text)
+        if end < len(text):
+            raise json.JSONDecodeError("Extra data", text, end)
     except (ValueError, RecursionError) as error:
         return Row(file, line.number, {}, _cause(error))
+    return object_row(file, line.number, value)
 
 
 def json_lines(file: str, lines: Iterable[Line]) -> Iterator[Row]:
@@ -74,7 +78,7 @@ def json_stream(file: str, pieces: Iterator[Line], max_bytes: int) -> Iterator[R
 
 
 def _read_more(file: str, pieces: Iterator[Line], at_least: int) -> str:
-    """Doubling the buffer keeps the retries linear."""
+    """At least so much more text. Doubling the buffer keeps the time for retries linear."""
     more = ""
     for piece in pieces:
         if piece.error:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from lt_plugin.files.row import Row, column_key
+from lt_plugin.files.row import Row, column_key, find_key
 
 
 class KeptColumns:
@@ -16,15 +16,20 @@ class KeptColumns:
     def __init__(self, names: Sequence[str], first: Row | None, taken: Collection[str]) -> None:
         self._names = list(dict.fromkeys(names or filter(None, first.fields if first else ())))
         taken = set(map(column_key, taken))
-        self.headings = [f"input_{n}" if column_key(n) in taken else n for n in self._names]
+        self.headings = list(self._names)
+        for place, name in enumerate(self._names):
+            if column_key(name) in taken:
+                while name in self.headings:
+                    name = f"input_{name}"
+                self.headings[place] = name
         self._absent = list(self._names)
         self._last: Row | None = None
 
     def values(self, row: Row) -> list[Any]:
         if not row.problem:
             self._last = row
-            self._absent = [name for name in self._absent if column_key(name) not in row.fields]
-        return [row.fields.get(column_key(name)) for name in self._names]
+            self._absent = [name for name in self._absent if not find_key(name, row.fields)]
+        return [row.fields.get(find_key(name, row.fields) or name) for name in self._names]
 
     def check_all_found(self) -> None:
         """Raises an `InputError` for a name that no row had."""

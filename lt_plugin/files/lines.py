@@ -3,13 +3,10 @@
 import codecs
 import io
 import logging
-import math
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
-
-import charset_normalizer
 
 from lt_plugin.files.corpora import Source
 from lt_plugin.files.errors import InputError
@@ -19,10 +16,13 @@ logger = logging.getLogger(__name__)
 
 MAX_LINE_BYTES = 1 << 20
 SAMPLE = 32
-UNICODE = ("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32")
+"""How many lines decide a file's layout."""
+UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 ENCODINGS = (*UNICODE, "cp1252")
-# The decoder works a block ahead, so it marks a bad byte, and the error waits for that byte's line.
+# Text in these is not to be taken for Windows-1252. Read as UTF-8, it is right or it is refused.
+_OTHERS = ("ascii", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030")
 UNDECODED = "\udc80"
+"""Stands for a bad byte. The decoder works a block ahead, so an error would name the wrong line."""
 codecs.register_error("lt_plugin.mark", lambda error: (UNDECODED, error.end))  # type: ignore
 
 
@@ -35,7 +35,7 @@ class Line(NamedTuple):
 
     @property
     def is_blank(self) -> bool:
-        return not self.error and not self.text.lstrip("\ufeff").strip()
+        return not self.error and not self.text.strip()
 
 
 def read_lines(
@@ -44,29 +44,64 @@ def read_lines(
     return whole_lines(read_pieces(source, encoding), max_bytes)
 
 
+def read_pieces(
+    source: Source, encoding: str | None = None, among: Sequence[str] = ENCODINGS
+) -> Iterator[Line]:
+    with open_bytes(source) as stream:
+        yield from decode(str(source), stream, encoding, among)
+
+
+def decode(
+    file: str, stream: Any, encoding: str | None, among: Sequence[str] = ENCODINGS
+) -> Iterator[Line]:
+    """Yields lines, long ones in several pieces, in `encoding` or else the likeliest `among`."""
+    number = 1
+    try:
+        encoding = encoding or _encoding(file, stream.peek(BUFFER), among)
+        text_file = io.TextIOWrapper(stream, encoding, "lt_plugin.mark")
+        while text := text_file.readline(1 << 16):
+            error = None
+            if UNDECODED in text:
+                error = f"the line is not {encoding.upper()}; set `encoding`"
+            elif "\0" in text:
+                error = "the line holds a NUL byte; if this is a text file, set `encoding`"
+            # Files that were joined with `cat` have a byte order mark at each seam.
+            yield Line(number, text.lstrip("\ufeff"), error)
+            number += text[-1] == "\n"
+    except (UnicodeError, LookupError) as problem:
+        raise InputError(file, number, f"cannot use this `encoding` ({problem})") from problem
+    except UNPACKING_ERRORS as problem:
+        raise unpacking_error(file, number, problem) from problem
+
+
+def _encoding(file: str, start: bytes, among: Sequence[str]) -> str:
+    from chardet import detect
+
+    found = detect(start, include_encodings=[*among, *_OTHERS], compat_names=False)["encoding"]
+    if found == "cp1252":
+        logger.warning("%s is read as Windows-1252. If it is not, set `encoding`", file)
+    return found if found in among else "utf-8"
+
+
 def whole_lines(pieces: Iterable[Line], max_bytes: int) -> Iterator[Line]:
     """Joins pieces into lines, with composed accents. A line over the limit is never held."""
-    parts: list[str] = []
-    size, error, number = 0, None, 0
-    for number, text, problem in pieces:
-        if size <= max_bytes:
-            size += len(text) if text.isascii() else len(text.encode(errors="replace"))
-            parts.append(text)
-            error = error or problem
+    text, size, error = "", 0, None
+    for piece in pieces:
+        number, part, problem = piece
+        ends, plain = part[-1:] == "\n", part.isascii()
+        if ends and plain and not size and len(part) <= max_bytes:
+            yield piece
+        elif size <= max_bytes:
+            size += len(part.encode(errors="replace"))
+            text, error = text + part, error or problem
             if size > max_bytes:
-                parts.clear()
                 yield Line(number, "", f"the line is longer than max_line_bytes, {max_bytes}")
-        if text.endswith("\n"):
-            if parts:
-                yield _line(number, parts, error)
-            parts, size, error = [], 0, None
-    if parts:
-        yield _line(number, parts, error)
-
-
-def _line(number: int, parts: list[str], error: str | None) -> Line:
-    # Files that were joined with `cat` have a byte order mark at each seam.
-    return Line(number, unicodedata.normalize("NFC", "".join(parts).lstrip("\ufeff")), error)
+            elif ends:
+                yield Line(number, unicodedata.normalize("NFC", text), error)
+        if ends:
+            text, size, error = "", 0, None
+    if 0 < size <= max_bytes:
+        yield Line(number, unicodedata.normalize("NFC", text), error)
 
 
 def look_ahead(lines: Iterator[Line], size: int) -> tuple[list[Line], Iterator[Line]]:
@@ -89,51 +124,3 @@ def look_ahead(lines: Iterator[Line], size: int) -> tuple[list[Line], Iterator[L
 def _raising(error: InputError) -> Iterator[Line]:
     yield from ()
     raise error
-
-
-def read_pieces(
-    source: Source, encoding: str | None = None, among: Sequence[str] = ENCODINGS
-) -> Iterator[Line]:
-    """Lines, long ones in several pieces, in `encoding` or else in the likeliest `among`."""
-    with open_bytes(source) as stream:
-        yield from decode(str(source), stream, encoding, among)
-
-
-def decode(
-    file: str, stream: Any, encoding: str | None, among: Sequence[str] = ENCODINGS
-) -> Iterator[Line]:
-    number = 1
-    try:
-        encoding = encoding or _encoding(file, stream.peek(BUFFER), among)
-        text_file = io.TextIOWrapper(stream, encoding, "lt_plugin.mark")
-        while text := text_file.readline(1 << 16):
-            error = None
-            if UNDECODED in text:
-                error = f"the line is not {encoding.upper().replace('_', '-')}; set `encoding`"
-            elif "\0" in text:
-                error = "the line holds a NUL byte; if this is a text file, set `encoding`"
-            yield Line(number, text, error)
-            number += text.endswith("\n")
-    except (UnicodeError, LookupError) as problem:
-        raise InputError(file, number, f"cannot use this `encoding` ({problem})") from problem
-    except UNPACKING_ERRORS as problem:
-        raise unpacking_error(file, number, problem) from problem
-
-
-def _encoding(file: str, start: bytes, among: Sequence[str]) -> str:
-    if len(start) >= 4096:  # The file may go on, so end on a whole character.
-        ends = range((len(start) - 1) // 4 * 4, 0, -4)
-        start = start[: next((end for end in ends if start[end] & 0xC0 != 0x80), None)]
-    # The library ranks by how tidy the text looks, and UTF-8 with a few symbols can look worse
-    # than its own garbled reading. So it is asked for every reading, and UTF-8 text goes first.
-    readings = charset_normalizer.from_bytes(
-        start, cp_isolation=[*among], threshold=math.inf, preemptive_behaviour=False
-    )
-    best = readings.best()
-    is_utf8 = any(r.encoding == "utf_8" and "\0" not in str(r) for r in readings)
-    encoding = (
-        "utf_8" if is_utf8 or not best or (best.chaos >= 0.2 and not best.bom) else best.encoding
-    )
-    if encoding == "cp1252":
-        logger.warning("%s is read as Windows-1252. If it is not, set `encoding`", file)
-    return encoding

@@ -1,4 +1,4 @@
-"""Rows from Parquet files, as Hugging Face serves them."""
+"""Rows from Parquet files, as Hugging Face and pandas write them."""
 
 import json
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import Any
 
 from lt_plugin.files.errors import InputError
 from lt_plugin.files.json_rows import object_row
-from lt_plugin.files.row import Row
+from lt_plugin.files.row import NO_CLASS, Row
 from lt_plugin.files.unpacking import random_access
 
 MAGIC = b"PAR1\x15"
@@ -14,15 +14,16 @@ _BATCH = 1024
 
 
 def parquet_rows(file: str, stream: Any) -> Iterator[Row]:
-    """A row's number stands in for its line. A class label comes as its name, and -1 as it is."""
+    """A row's number stands in for its line. A class label comes as its name, or as `NO_CLASS`."""
     import pyarrow.parquet  # Only Parquet files pay for this import.
 
     number = 0
     try:
         table = pyarrow.parquet.ParquetFile(random_access(stream))
         classes = _class_names(table.schema_arrow.metadata or {})
+        schema = pyarrow.schema(map(_times_as_text, table.schema_arrow))
         for batch in table.iter_batches(_BATCH, use_threads=False):
-            for values in batch.to_pylist():
+            for values in pyarrow.Table.from_batches([batch]).cast(schema).to_pylist():
                 number += 1
                 for column, value in values.items():
                     if column in classes:
@@ -37,11 +38,22 @@ def parquet_rows(file: str, stream: Any) -> Iterator[Row]:
         raise InputError(file, number + 1 if number else None, cause) from error
 
 
-def _class_names(metadata: dict[bytes, bytes]) -> dict[str, dict[int, str]]:
+def _times_as_text(field: Any) -> Any:
+    """The field with text in place of times in nanoseconds, which Python's types cannot hold."""
+    import pyarrow
+
+    if pyarrow.types.is_struct(field.type):
+        return field.with_type(pyarrow.struct(map(_times_as_text, field.type)))
+    if pyarrow.types.is_list(field.type) or pyarrow.types.is_large_list(field.type):
+        return field.with_type(pyarrow.large_list(_times_as_text(field.type.value_field)))
+    return field.with_type(pyarrow.string()) if getattr(field.type, "unit", "") == "ns" else field
+
+
+def _class_names(metadata: dict[bytes, bytes]) -> dict[str, dict[int, Any]]:
     """For each `ClassLabel` column, the names of its numbers."""
     features = json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {})
     return {
-        column: dict(enumerate(feature.get("names") or ()))
+        column: {-1: NO_CLASS, **dict(enumerate(feature.get("names") or ()))}
         for column, feature in features.items()
         if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
     }

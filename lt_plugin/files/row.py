@@ -1,18 +1,27 @@
 """One record of a file, and the settings for reading it."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple, Optional
 
 from lt_plugin.bases import AllenNlpBase
 from lt_plugin.errors import SettingError
-from lt_plugin.files.errors import InputError
+from lt_plugin.files.errors import InputError, location
 from lt_plugin.files.lines import MAX_LINE_BYTES
 from lt_plugin.trees.brackets import MAX_DEPTH
 
 INPUT_FORMATS = ("text", "tokens", "trees", "table", "json", "ptb", "brackets")
 TEXT, TOKENS, TREE = "text", "tokens", "tree"
+
+
+class _NoClass(int):
+    """Equal to -1, but told from it by identity."""
+
+
+NO_CLASS = _NoClass(-1)
+"""The value of a cell that its file declares to have no class, as Hugging Face's files do."""
 
 
 class PlainText(dict):
@@ -27,6 +36,10 @@ class Row(NamedTuple):
     fields: dict[str, Any]
     problem: str | None = None
 
+    @property
+    def location(self) -> str:
+        return location(self.file, self.line)
+
     def error(self, cause: str) -> InputError:
         return InputError(self.file, self.line, cause)
 
@@ -38,9 +51,9 @@ class Row(NamedTuple):
 
     def value(self, name: str) -> Any:
         """The column that the user calls `name`, which may be a dotted path."""
-        if column_key(name) not in self.checked():
+        if (key := find_key(name, self.checked())) is None:
             raise self.error(f"there is no column `{name}`; {self.listing()}")
-        return self.fields[column_key(name)]
+        return self.fields[key]
 
     def listing(self) -> str:
         return f"the row has only {', '.join(filter(None, self.fields)) or 'nothing'}"
@@ -63,6 +76,8 @@ class FileFormat(AllenNlpBase):
     input_format :
         `text` is a sentence a line, and `tokens` the same, already split by spaces. `trees` is
         `ptb` (labelled brackets) or `brackets` (unlabelled). `table` and `json` have columns.
+    decimal :
+        The decimal mark of scores, `.` or `,`, where `1,250` could be read either way.
     """
 
     header: Optional[list[str]] = None
@@ -71,10 +86,13 @@ class FileFormat(AllenNlpBase):
     max_line_bytes: int = MAX_LINE_BYTES
     max_tree_depth: int = MAX_DEPTH
     input_format: Optional[str] = None
+    decimal: Optional[str] = None
 
     def __post_init__(self) -> None:
         if self.input_format not in (None, *INPUT_FORMATS):
             raise SettingError(f"input_format must be one of {', '.join(INPUT_FORMATS)}")
+        if self.decimal not in (None, ".", ","):
+            raise SettingError('decimal must be "." or ","')
 
 
 @lru_cache(maxsize=1024)
@@ -85,3 +103,20 @@ def column_key(name: str) -> str:
     'sentencea'
     """
     return re.sub(r"[\W_]", "", name.casefold())
+
+
+@lru_cache(maxsize=1024)
+def column_keys(names: tuple[str, ...]) -> tuple[str, ...]:
+    """A different key for each name. If several have one `column_key`, the plainest takes it.
+
+    >>> column_keys(("_label", "Label", "_id"))
+    ('_label', 'label', 'id')
+    """
+    ranked = sorted(names, key=lambda name: (name != column_key(name), name.startswith("_")))
+    keys = {name: key for key, name in {column_key(n): n for n in reversed(ranked)}.items()}
+    return tuple(keys.get(name, name) for name in names)
+
+
+def find_key(name: str, keys: Container[str]) -> str | None:
+    """The key of the column that the user calls `name`, if it is there."""
+    return next((key for key in (name, column_key(name)) if key in keys), None)

@@ -3,9 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from itertools import dropwhile
-
-from more_itertools import peekable
+from itertools import chain, dropwhile
 
 from lt_plugin.files.corpora import Source
 from lt_plugin.files.errors import InputError
@@ -21,7 +19,7 @@ from lt_plugin.trees.brackets import split_tokens
 
 __all__ = ["TEXT", "TOKENS", "TREE", "PlainText", "in_batches", "read_rows"]
 
-_JSON_STREAM = re.compile(r'\ufeff?\s*(\[\s*(\{\s*("|\}|$)|\]\s*$|$)|\{\s*$)')
+_JSON_STREAM = re.compile(r'\s*(\[\s*(\{\s*("|\}|$)|\]\s*$|$)|\{\s*$)')
 
 
 def read_rows(
@@ -61,14 +59,15 @@ def _file_rows(
             yield from parquet_rows(file, stream)
             return
         arrived = SAMPLE if os.path.isfile(source.path) else stream.peek().count(b"\n") or SAMPLE
-        pieces = peekable(dropwhile(lambda p: p.is_blank, decode(file, stream, settings.encoding)))
-        if not pieces:
+        pieces: Iterator[Line] = decode(file, stream, settings.encoding)
+        if not (first := next((piece for piece in pieces if not piece.is_blank), None)):
             return
-        if settings.input_format in (None, "json") and _JSON_STREAM.match(pieces.peek().text):
+        pieces = chain([first], pieces)
+        if settings.input_format in (None, "json") and _JSON_STREAM.match(first.text):
             yield from json_stream(file, pieces, settings.max_line_bytes)
             return
         # A pipe that starts with JSON or a header is judged by the lines that have arrived.
-        size = min(arrived, SAMPLE) if names_its_fields(pieces.peek(), is_header) else SAMPLE
+        size = min(arrived, SAMPLE) if names_its_fields(first, is_header) else SAMPLE
         sample, lines = look_ahead(whole_lines(pieces, settings.max_line_bytes), size)
         layout = choose_layout(file, sample, is_header, settings, plain_text, default_header)
         if isinstance(layout, Table):

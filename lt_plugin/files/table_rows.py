@@ -1,27 +1,27 @@
-"""Rows from CSV and TSV files."""
+"""Rows from tables whose cells are separated by tabs, commas, semicolons or bars."""
 
 import csv
 import logging
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from operator import eq
 
 from more_itertools import duplicates_everseen, peekable
 
 from lt_plugin.files.errors import InputError
 from lt_plugin.files.lines import Line
-from lt_plugin.files.row import FileFormat, Row, column_key
+from lt_plugin.files.row import FileFormat, Row, column_key, column_keys
 
 logger = logging.getLogger(__name__)
 
 DELIMITERS = "\t,;|"
 _LOOKAHEAD = 1000
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*)"(?![^\t\n])')
+_RULE = re.compile(r"(?=.*--)[-=:+|\s]+")  # Below the header, as Markdown and databases draw it.
 
 
 def header_names(text: str, delimiter: str) -> list[str]:
-    return [column_key(name) for name in split_cells(text, delimiter)]
+    return [*column_keys(tuple(cell.strip() for cell in split_cells(text, delimiter)))]
 
 
 def split_cells(text: str, delimiter: str) -> list[str]:
@@ -32,51 +32,66 @@ def split_cells(text: str, delimiter: str) -> list[str]:
 
 
 def count_cells(text: str, delimiter: str) -> int:
-    """The cells of a line, if quotes are text, and so is a mark that prose would put there."""
-    prose = "" if delimiter == "\t" else r"(?! )(?!(?<=\d,)\d{3}\b)"
+    """Counts a line's cells, taking quotes for text, and so the commas of `a, b` and `1,000`."""
+    prose = r"(?! )(?!(?<=\d,)\d{3}\b)" if delimiter in ",;" else ""
     return len(re.findall(re.escape(delimiter) + prose, text)) + 1
 
 
 def table_rows(
     file: str, lines: Iterable[Line], header: Line, delimiter: str, settings: FileFormat
 ) -> Iterator[Row]:
-    """The rows of a table, less any copy of `header`. A broken one does not take the next along."""
-    csv.field_size_limit(max(csv.field_size_limit(), settings.max_line_bytes))
-    names = header_names(header.text, delimiter)
-    if twice := next(duplicates_everseen(filter(None, names)), None):
+    """Yields the rows of a table. A malformed row leaves the later rows readable.
+
+    Where files were joined, the header comes again, and gives the order of the columns below it.
+    """
+    written = [name.strip() for name in split_cells(header.text, delimiter)]
+    plain = (column_key(name) for name in written if not name.startswith("_"))
+    if twice := next(duplicates_everseen(filter(None, plain)), None):
         raise InputError(file, header.number, f"two columns are named `{twice}`; rename one")
+    names = header_names(header.text.rstrip("| \n"), delimiter)
+    spellings = {*names, *map(str.lower, written)} - {""}
+    for line, cells in _records(lines, header, delimiter, len(names), settings):
+        if names[-2:] == ["label1", "goldlabel"]:  # GLUE's header omits label2 to label5.
+            del cells[len(names) - 1 : -1]
+        if line.error:
+            yield Row(file, line.number, {}, line.error)
+        elif line.number == header.number or not any(cells):
+            continue
+        elif len(spellings.intersection(map(str.lower, cells))) > 1 and _names(cells, names):
+            logger.warning("%s, line %d: a second header names the rows below", file, line.number)
+            names = [*column_keys(tuple(cells))]
+        elif any(cells[len(names) :]):
+            cause = f"the row has {len(cells)} cells, and the header {len(names)}"
+            yield Row(file, line.number, {}, cause)
+        elif line.number > header.number + 1 or not _RULE.fullmatch(line.text):
+            yield Row(file, line.number, dict(zip(names, cells, strict=False)))
+
+
+def _names(cells: list[str], names: list[str]) -> bool:
+    """Whether the cells are a header with all the columns of `names`, or with no others."""
+    new, old = set(column_keys(tuple(cells))) - {""}, set(names) - {""}
+    return new >= old or new <= old
+
+
+def _records(
+    lines: Iterable[Line], header: Line, delimiter: str, width: int, settings: FileFormat
+) -> Iterator[tuple[Line, list[str]]]:
+    """Yields each record's first line, which has an error if the record is bad, and its cells."""
+    csv.field_size_limit(max(csv.field_size_limit(), settings.max_line_bytes))
     quoted = settings.quoted
     if quoted is None and (delimiter != "\t" or header.text.lstrip().startswith('"')):
         quoted = True
-    lines, repeats = peekable(lines), 0
-    while lines:
-        if quoted is None and '"' in lines.peek().text:
-            quoted = _tabs_are_quoted([line.text for line in lines[:_LOOKAHEAD]], len(names))
-        line = next(lines)
-        try:
-            if line.error:
-                raise csv.Error(line.error)
-            if quoted and '"' in line.text:
-                cells = _quoted_record(line, lines, delimiter, len(names), settings)
-            else:
-                cells = line.text.split(delimiter)
-            cells = [cell.strip() for cell in cells]
-            if names[-2:] == ["label1", "goldlabel"]:  # GLUE's header omits label2 to label5.
-                del cells[len(names) - 1 : -1]
-            if any(cells[len(names) :]):
-                raise csv.Error(f"the row has {len(cells)} cells, and the header {len(names)}")
-        except csv.Error as error:
-            yield Row(file, line.number, {}, str(error))
-            continue
-        if line.number == header.number or not any(cells):
-            continue
-        # Below a lone column's header, the same word is a sentence.
-        if 1 < len(names) <= len(cells) and all(map(eq, map(column_key, cells), names)):
-            repeats += 1
-        else:
-            yield Row(file, line.number, dict(zip(names, cells, strict=False)))
-    if repeats:
-        logger.info("%s: copies of the header left out: %d", file, repeats)
+    ahead = peekable(lines)
+    for line in ahead:
+        cells = line.text.split(delimiter)
+        if '"' in line.text and not line.error:
+            if quoted is None:
+                quoted = _tabs_are_quoted([t.text for t in (line, *ahead[:_LOOKAHEAD])], width)
+            try:
+                cells = _quoted_record(line, ahead, delimiter, width, settings) if quoted else cells
+            except csv.Error as error:
+                line = line._replace(error=str(error))
+        yield line, [*map(str.strip, cells)]
 
 
 def _quoted_record(
@@ -94,13 +109,11 @@ def _quoted_record(
             yield taken[-1].text
 
     cause = "a quoted cell is not closed properly; if quotes are text, set `quoted` to false"
-    # The second try is without spaces after closing quotes.
-    for start in (first.text, re.sub(f'(?<=[^"]") +(?=[{delimiter}]|$)', "", first.text)):
+    for spaces in (False, True):  # The second try is without spaces after closing quotes.
+        start = re.sub(f'(?<=[^"]") +(?=[{delimiter}]|$)', "", first.text) if spaces else first.text
         with suppress(csv.Error):
-            reader = csv.reader(
-                texts(start), delimiter=delimiter, skipinitialspace=True, strict=True
-            )
-            cells = next(reader)
+            rest = texts(start)
+            cells = next(csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True))
             whole = [line.text for line in (first, *taken)]
             if taken and not settings.quoted and _are_rows(whole, delimiter, width):
                 cause = f"a quote here runs to line {taken[-1].number}, over lines that could be "
@@ -113,7 +126,11 @@ def _quoted_record(
 
 
 def _are_rows(texts: list[str], delimiter: str, width: int) -> bool:
-    return width > 1 and all(count_cells(t, delimiter) == width for t in texts if t.strip())
+    """Whether each line would be a whole row, if quotes were text."""
+    lines = [text for text in texts if text.strip()]
+    if f'"{delimiter} ' in lines[-1]:  # It was typed by hand, so a space may follow any delimiter.
+        return width > 1 and all(text.count(delimiter) >= width - 1 for text in lines)
+    return width > 1 and all(count_cells(text, delimiter) == width for text in lines)
 
 
 def _tabs_are_quoted(texts: list[str], width: int) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from more_itertools import peekable
 
-from lt_plugin.files.columns import PAIR, Columns, says_unlabelled
+from lt_plugin.files.columns import PAIR, Columns
 from lt_plugin.files.corpora import Source
 from lt_plugin.files.lines import Line
 from lt_plugin.files.output import json_line
@@ -105,7 +105,7 @@ def _record(row: Row, settings: FileFormat, part: str | None = None) -> TreeReco
     if int(version) > FORMAT_VERSION:
         raise row.error(f"version {version} is from a later lt_plugin")
     labelled = str(fields.get("labelled")).casefold() not in ("false", "0", "0.0")
-    labelled &= not says_unlabelled(_COLUMNS.get("label", fields))
+    labelled &= not _COLUMNS.marks_unlabelled(fields)
     name = part or (fields["sentence"] if fields.get("sentence") in PAIR else None)
     return TreeRecord(row, _COLUMNS.get("id", fields), _tree(row, part, settings), name, labelled)
 
