@@ -14,7 +14,7 @@ CLASSIC = ["allennlp==2.10.1", "numpy<1.24", "pyarrow<15", "click<8.1", "setupto
 
 setup(
     name="lt_plugin",
-    version="0.2.0",
+    version="0.3.0",
     description="Latent tree learning for AllenNLP: CKY and beam search shift-reduce Tree-LSTMs",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
@@ -30,6 +30,7 @@ setup(
     install_requires=[
         *("chardet>=7.8", "filelock", "jinja2", "matplotlib", "more-itertools"),
         *("pyarrow", "requests", "tenacity>=8.3", "wcwidth"),
+        *("huggingface_hub", "safetensors", "tqdm", "wrapt"),
         "numba>=0.60,<0.69",  # The kernels use its code generator and its cache.
         *(f"{need}; python_version >= '3.11'" for need in ALLENNLP_NEEDS),
         *(f"{need}; python_version < '3.11'" for need in CLASSIC),

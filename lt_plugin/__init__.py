@@ -7,18 +7,20 @@ first. It imports neither AllenNLP nor torch itself.
 import os
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import wrapt
 
 from lt_plugin import moves
+from lt_plugin.errors import SettingError
 
 if TYPE_CHECKING:
     import torch
 
-    from lt_plugin.models import LoadedModel
+    from lt_plugin.pipeline.trained_model import TrainedModel
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 moves.install()
 __getattr__ = partial(moves.look_up, __name__)
@@ -28,18 +30,30 @@ def load(
     archive: str | os.PathLike,
     device: "str | int | torch.device | None" = None,
     overrides: str | dict[str, Any] = "",
-) -> "LoadedModel":
-    """A trained model, with `encode`, `parse`, `phrases` and `predict`.
+) -> "TrainedModel":
+    """A trained model, with `encode`, `parse`, `phrases`, `predict` and `export`.
 
     # Parameters
 
     archive :
-        A `model.tar.gz` that you trust, or its training folder.
+        An exported folder, or the name of a Hugging Face repository that holds one. Or, with
+        AllenNLP, a `model.tar.gz` that you trust, or the folder that `train` or `induce` wrote.
     device :
         The CPU by default. A GPU is `"cuda"`, `"cuda:1"` or its number.
     overrides :
-        Changes to the archive's config, such as `{"model.encoder.beam_size": 1}`.
+        Changes to the model's settings, such as `{"model.encoder.beam_size": 1}`.
     """
+    from lt_plugin.pipeline.export.finding import is_exported
+
+    if is_exported(archive):
+        from lt_plugin.pipeline.export.loading import load_exported
+
+        return load_exported(archive, device, overrides)
+    if not find_spec("allennlp"):
+        raise SettingError(
+            f"{archive} is not an exported model, and an archive needs AllenNLP. Export it where "
+            "it was trained, or run `pip install --no-deps allennlp==2.10.1`"
+        )
     from lt_plugin.models import LoadedModel
     from lt_plugin.models.archives import cuda_number, read_archive
 

@@ -59,6 +59,7 @@ _MOVES = {
     "data.vectors": "files.vectors",
     "data.vocabulary": "data.readers.vocabulary",
     "models.kept_columns": "files.kept_columns",
+    "models.sentence_parser": "models.archive_parser",
     "models.unknown_words": "pipeline.unknown_words",
     "modules.bssr": "modules.encoders",
     "modules.cky": "modules.encoders",
@@ -86,6 +87,10 @@ MOVES = {f"lt_plugin.{old}": f"lt_plugin.{new}" for old, new in _MOVES.items()}
 _MOVED_NAMES = {
     "compat.terminal": {"quiet": "commands.stock.terminal"},
     "data.readers.tokenizer": {"spelling": "pipeline.sentence"},
+    "models.archives": {"InputReader": "models.archive_parser"},
+    "models.encoding": dict.fromkeys(("encode", "gold_spans"), "pipeline.encoding")
+    | dict.fromkeys(("check_length", "check_sentence", "needs_gold"), "pipeline.limits"),
+    "pipeline.batches": {"batches_for": "pipeline.limits"},
     "study.tables": {"tree_score_table": "commands.tables.tree_scores"},
     "trees.scoring": {"aligned_trees": "files.tree_alignment"},
 }

@@ -6,10 +6,15 @@ import io
 import logging
 import os
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import lt_plugin
 from lt_plugin.bases import AllenNlpBase
 from lt_plugin.files.row import INPUT_FORMATS
+from lt_plugin.pipeline.export.finding import is_exported
+
+if TYPE_CHECKING:
+    from lt_plugin.pipeline.trained_model import TrainedModel
 
 
 class Command(AllenNlpBase):
@@ -54,14 +59,38 @@ class Command(AllenNlpBase):
             sys.exit(status)
 
 
+class ModelCommand(Command):
+    """A subcommand that runs a trained model. For an exported one, it needs no AllenNLP."""
+
+    def needs_allennlp(self, args: argparse.Namespace) -> bool:
+        return bool(args.include_package) or not is_exported(args.archive)
+
+    def load(self, args: argparse.Namespace) -> "TrainedModel":
+        return lt_plugin.load(args.archive, getattr(args, "cuda_device", -1), args.overrides)
+
+
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
     return int(text)
 
 
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "archive",
+        help="an exported folder or its Hugging Face repository; or a model.tar.gz that you trust, "
+        "or the folder that train or induce wrote",
+    )
+    parser.add_argument(
+        "-o",
+        "--overrides",
+        default="",
+        help="changes to the model's settings, such as '{\"model.encoder.beam_size\": 1}'",
+    )
+
+
 def add_archive_arguments(parser: argparse.ArgumentParser, input_help: str) -> None:
-    parser.add_argument("archive", help="a model.tar.gz that you trust, or its training folder")
+    add_model_arguments(parser)
     parser.add_argument("input", help=f"{input_help}; - is standard input")
     parser.add_argument(
         "--input-format",
@@ -75,12 +104,6 @@ def add_archive_arguments(parser: argparse.ArgumentParser, input_help: str) -> N
         type=positive,
         default=64,
         help="rows read at a time; long ones are split into smaller batches",
-    )
-    parser.add_argument(
-        "-o",
-        "--overrides",
-        default="",
-        help="changes to the archive's config, such as '{\"model.encoder.beam_size\": 1}'",
     )
 
 

@@ -2,23 +2,21 @@
 
 import argparse
 import sys
-from contextlib import suppress
-from itertools import count
 from typing import Any
 
 from more_itertools import peekable
 
-from lt_plugin.commands.command import Command, add_archive_arguments, open_archive
+from lt_plugin.commands.command import ModelCommand, add_archive_arguments
+from lt_plugin.commands.keeping import add_keep_columns, kept_columns
 from lt_plugin.commands.results import check_drawable, with_progress
 from lt_plugin.errors import SettingError
 from lt_plugin.files.corpora import locate
-from lt_plugin.files.kept_columns import KeptColumns
 from lt_plugin.files.leaderboard import LeaderboardWriter
 from lt_plugin.files.output import json_line, terminal_safe
 from lt_plugin.trees import Tree, to_text
 
 
-class Label(Command):
+class Label(ModelCommand):
     """Predict a label or score, and trees, for every row of a file, in order.
 
     A bad row gets an `error` field instead, and makes the exit status 1.
@@ -34,27 +32,27 @@ class Label(Command):
             default="jsonl",
             help="text draws the trees; csv is pairID,gold_label, as MultiNLI's leaderboard takes",
         )
-        parser.add_argument(
-            "--keep-columns",
-            nargs="*",
-            metavar="NAME",
-            help="input columns to copy to the output; with no names, all of them",
-        )
+        add_keep_columns(parser)
 
     def run(self, args: argparse.Namespace) -> int:
-        from lt_plugin.models import LatentTreePredictor
-        from lt_plugin.models.latent_tree_model import LatentTreeModel
+        from lt_plugin.pipeline.row_runner import RowRunner
 
-        source, archive = locate(args.input), open_archive(args)
-        model, reader = archive.model, archive.validation_dataset_reader
-        if not isinstance(model, LatentTreeModel):
+        source, model = locate(args.input), self.load(args)
+        names, answers = model.parser.sentence_names, model.parser.answer_fields
+        if not answers:
             raise SettingError(
-                f"cannot label with a {type(model).__name__}; use `lt-plugin predict`"
+                "cannot label with this model, which is not one of our classifiers or regressors; "
+                "use `lt-plugin parse` or `lt-plugin predict`"
             )
-        check = check_drawable if args.format == "text" else None
-        predictor = LatentTreePredictor(model, reader, True, args.input_format, check)
-        results = peekable(predictor.predict_file(source, args.batch_size))
-        kept = _kept_columns(args, results, model)
+        reader = model.reader(names, args.input_format)
+        runner = RowRunner(model.parser, reader, check_drawable if args.format == "text" else None)
+        trees = [f"{name}_{part}" for name in names for part in ("tokens", "tree")]
+        taken = (
+            ["pairID", "gold_label"] if args.format == "csv" else ["id", "error", *answers, *trees]
+        )
+        kept, rows = kept_columns(args, reader.rows(source), taken)
+        results = peekable(runner.predictions(rows, args.batch_size))
+        results.peek(None)  # A file that cannot be read at all gets no header.
         table = LeaderboardWriter(sys.stdout, kept.headings) if args.format == "csv" else None
         failed = False
         for row, prediction in with_progress(results, "rows"):
@@ -64,24 +62,11 @@ class Label(Command):
                 answer = {"label": prediction.get("score")} | prediction
                 table.write(row, answer, list(extra.values()))
             elif args.format == "text":
-                print(terminal_safe(_drawn(prediction, model.sentence_names, extra)))
+                print(terminal_safe(_drawn(prediction, names, extra)))
             else:
                 print(json_line(prediction | extra, ascii=True))
         kept.check_all_found()
         return int(failed)
-
-
-def _kept_columns(args: argparse.Namespace, results: peekable, model: Any) -> KeptColumns:
-    names = [name.strip() for text in args.keep_columns or () for name in text.split(",")]
-    first = None
-    if args.keep_columns == []:
-        with suppress(IndexError):  # No row can be read.
-            first = next(results[k][0] for k in count() if not results[k][0].problem)
-    if args.format == "csv":
-        return KeptColumns(names, first, ["pairID", "gold_label"])
-    answers = ["score"] if model.labels == ["score"] else ["label", "probs"]
-    trees = [f"{name}_{part}" for name in model.sentence_names for part in ("tokens", "tree")]
-    return KeptColumns(names, first, ["id", "error", *answers, *trees])
 
 
 def _drawn(prediction: dict[str, Any], names: tuple[str, ...], extra: dict[str, Any]) -> str:

@@ -2,16 +2,24 @@
 
 import argparse
 import logging
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from lt_plugin.commands.command import Command, add_archive_arguments, open_archive
+from lt_plugin.commands.command import ModelCommand, add_archive_arguments
+from lt_plugin.commands.keeping import add_keep_columns, kept_columns
 from lt_plugin.commands.results import TREE_FORMATS, check_drawable, with_progress, written_tree
+from lt_plugin.errors import SettingError
 from lt_plugin.files.corpora import locate
 from lt_plugin.files.output import terminal_safe
+from lt_plugin.files.tree_files import TreeRecord
 
 logger = logging.getLogger(__name__)
 
+# What a line of output may have, or a reader of tree files looks for.
+_FIELDS = "version id sentence tokens tree labelled error log_prob spans certainty"
 
-class Parse(Command):
+
+class Parse(ModelCommand):
     """Write the trees that a trained model gives to the sentences of a file, in order.
 
     A bad sentence gets an `error` field (in other formats, an empty line), and makes the exit
@@ -30,17 +38,49 @@ class Parse(Command):
             default="jsonl",
             help="text is drawn; svg is one whole picture a line",
         )
+        add_keep_columns(parser)
+        parser.add_argument(
+            "--least-certain-first",
+            action="store_true",
+            help="sort by the mean probability of a tree's constituents, to see which sentences "
+            "to annotate next",
+        )
 
     def run(self, args: argparse.Namespace) -> int:
-        from lt_plugin.models.archive_parser import ArchiveParser
+        from lt_plugin.pipeline.row_runner import RowRunner
 
-        source = locate(args.input)
-        check = check_drawable if args.format == "text" else None
-        parser = ArchiveParser(open_archive(args), args.input_format, check)
+        if args.keep_columns is not None and args.format != "jsonl":
+            raise SettingError(f"--format {args.format} has no place for columns; use jsonl")
+        source, model = locate(args.input), self.load(args)
+        model.parser.require_trees()
+        reader = model.reader(None, args.input_format)
+        runner = RowRunner(model.parser, reader, check_drawable if args.format == "text" else None)
+        kept, rows = kept_columns(args, reader.rows(source), _FIELDS.split())
+        results = with_progress(runner.parsed(rows, args.batch_size), "sentences")
         failed = False
-        for record in with_progress(parser.parse_file(source, args.batch_size), "sentences"):
+        for record in _by_certainty(results) if args.least_certain_first else _records(results):
             if record.error:
                 logger.error("%s", terminal_safe(record.error))
                 failed = True
+            if extra := dict(zip(kept.headings, kept.values(record.row), strict=True)):
+                record = record._replace(details=(record.details or {}) | extra)
             print(written_tree(record, args.format))
+        kept.check_all_found()
         return int(failed)
+
+
+def _records(results: Iterable[tuple[TreeRecord, Any]]) -> Iterator[TreeRecord]:
+    return (record for record, _ in results)
+
+
+def _by_certainty(results: Iterable[tuple[TreeRecord, Any]]) -> list[TreeRecord]:
+    """Each record gains the field `certainty`. Those without a tree come last."""
+    from lt_plugin.pipeline.row_runner import certainty
+
+    records = [
+        record._replace(details={**(record.details or {}), "certainty": certainty(parsed)})
+        if parsed
+        else record
+        for record, parsed in results
+    ]
+    return sorted(records, key=lambda record: (record.details or {}).get("certainty", 2))

@@ -1,79 +1,69 @@
-"""The trees that a trained model gives to the sentences of a file."""
+"""The names under which earlier releases ran an archive. `lt_plugin.load` does all of this."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from allennlp.common.checks import ConfigurationError
 from allennlp.models import Archive
 
+from lt_plugin.errors import SettingError
 from lt_plugin.files.corpora import Source
-from lt_plugin.files.errors import InputError
 from lt_plugin.files.row import Row
-from lt_plugin.files.rows import in_batches
 from lt_plugin.files.tree_files import TreeRecord
-from lt_plugin.models.archives import InputReader
-from lt_plugin.models.encoding import check_sentence
-from lt_plugin.models.latent_tree_model import NOT_FINITE
-from lt_plugin.models.sentence_parser import SentenceParser
-from lt_plugin.pipeline.sentence import SINGLE, Sentence
+from lt_plugin.models.encoding import costliest_encoder
+from lt_plugin.models.loaded_model import LoadedModel
+from lt_plugin.pipeline.encoding import BatchRow as Parsed
+from lt_plugin.pipeline.parser import NOT_FINITE, Group
+from lt_plugin.pipeline.row_runner import Check, RowRunner
+from lt_plugin.pipeline.running import Progress, parse_rows
+from lt_plugin.pipeline.sentence import Sentence
 from lt_plugin.trees import Tree
 
-_PAIR = 2
 
-
-class ArchiveParser:
-    """Parses with any archive that holds one of our encoders, or a model that parses by itself.
-
-    # Parameters
-
-    input_format :
-        See `FileFormat`.
-    check :
-        Called with each sentence and its name. It raises `ValueError` to refuse the sentence.
-    """
+class ArchiveParser(RowRunner):
+    """Gives an archive's trees for a file. See `FileFormat` for `input_format`."""
 
     def __init__(
-        self,
-        archive: Archive,
-        input_format: str | None = None,
-        check: Callable[[Sentence, str], None] | None = None,
+        self, archive: Archive, input_format: str | None = None, check: Check | None = None
     ) -> None:
-        self._parser = SentenceParser(archive)
-        self._parser.require_trees()
-        self._input = InputReader(archive, input_format)
-        self._check = check
-        self.reader = self._input.reader
+        model = LoadedModel(archive)
+        model.parser.require_trees()
+        super().__init__(model.parser, model.reader(None, input_format), check)
 
     def parse_file(self, source: Source, batch_size: int = 64) -> Iterator[TreeRecord]:
         """A record for each sentence of a table, of plain text or of a treebank, in order."""
-        for rows in in_batches(self.reader.rows(source), batch_size):
-            found = [[self._sentence(row, name) for name in self.reader.parts(row)] for row in rows]
-            good = [[sentence for _, sentence in row if sentence] for row in found]
-            parsed = iter(self._parser.run(good, _PAIR * batch_size))
-            for record, sentence in (part for row in found for part in row):
-                if not sentence:
-                    yield record
-                elif tree := (result := next(parsed)).tree:
-                    yield record._replace(tree=tree, details=self._parser.details(result))
-                else:
-                    yield record._replace(error=str(record.row.error(NOT_FINITE)))
+        return (record for record, _ in self.parsed(self.reader.rows(source), batch_size))
 
     def parse(self, sentences: Sequence[Sentence]) -> list[Tree]:
-        trees = [parsed.tree for parsed in self._parser.run(list(zip(sentences)), len(sentences))]
-        if not all(trees):
-            raise ConfigurationError(NOT_FINITE)
-        return list(filter(None, trees))
+        found = parse_rows(self.parser, list(zip(sentences)), len(sentences))
+        if not all(parsed.is_finite for parsed in found):
+            raise SettingError(NOT_FINITE)
+        return [parsed.tree for parsed in found if parsed.tree]
 
-    def _sentence(self, row: Row, name: str) -> tuple[TreeRecord, Sentence | None]:
-        id, part = self.reader.id(row), None if name in SINGLE else name
-        labelled = not (part and self.reader.is_marked_unlabelled(row))
-        record = TreeRecord(row, row.line if id is None else id, None, part, labelled)
-        try:
-            sentence = self._input.sentence(row, name)
-            check_sentence(self._parser.encoder, sentence, name, row.file, row.line)
-            if self._check:
-                self._check(sentence, name)
-        except InputError as error:
-            return record._replace(error=str(error)), None
-        except ValueError as error:
-            return record._replace(error=str(row.error(str(error)))), None
-        return record, sentence
+
+class SentenceParser:
+    """`parse_rows`, for an archive."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._parser, self.encoder = LoadedModel(archive).parser, costliest_encoder(archive.model)
+
+    def require_trees(self) -> None:
+        self._parser.require_trees()
+
+    def details(self, parsed: Parsed) -> dict[str, Any] | None:
+        return parsed.details
+
+    def run(
+        self, rows: Sequence[Group], batch_size: int, nodes: bool = False, progress: Progress = iter
+    ) -> list[Any]:
+        return parse_rows(self._parser, rows, batch_size, nodes, progress)
+
+
+class InputReader:
+    """`LoadedModel.reader`."""
+
+    def __init__(self, archive: Archive, input_format: str | None = None) -> None:
+        self.reader = LoadedModel(archive).reader(None, input_format)
+        self.tokenizer = getattr(self.reader, "tokenizer", None)
+
+    def sentence(self, row: Row, name: str) -> Sentence:
+        return self.reader.sentence(row, name)

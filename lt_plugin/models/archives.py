@@ -1,4 +1,4 @@
-"""Opening a model archive, and reading new input as its model expects it."""
+"""Opening a model archive."""
 
 import logging
 import os
@@ -10,14 +10,9 @@ from allennlp.common.checks import ConfigurationError, check_for_gpu
 from allennlp.data import TokenIndexer
 from allennlp.models import Archive, load_archive
 
-from lt_plugin.data.readers.listops import ListOpsReader
-from lt_plugin.data.readers.nli import pair_reader
-from lt_plugin.data.readers.reader import RowReader
-from lt_plugin.data.readers.text_reader import TextReader
 from lt_plugin.files.corpora import locate
 from lt_plugin.files.errors import InputError
-from lt_plugin.files.row import TEXT, PlainText, Row
-from lt_plugin.pipeline.sentence import Sentence
+from lt_plugin.models.indexers import indexers_of
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +24,8 @@ def read_archive(
     check_for_gpu(cuda_device)
     name = os.fspath(archive)
     path = name if os.path.isdir(name) else locate(name).path
+    if os.path.isfile(f"{path}/model.tar.gz") and not os.path.exists(f"{path}/config.json"):
+        path = f"{path}/model.tar.gz"  # As `induce` leaves it.
     try:
         loaded = load_archive(path, cuda_device, overrides)
     except (tarfile.TarError, EOFError, FileNotFoundError) as error:
@@ -42,38 +39,22 @@ def read_archive(
 
 
 def cuda_number(device: str | int | torch.device | None) -> int:
-    """AllenNLP's number for a device.
+    """AllenNLP's number for a device. `"cuda"` is the current one.
 
-    >>> [cuda_number(device) for device in (None, "cpu", "cuda", "cuda:1", 2)]
-    [-1, -1, 0, 1, 2]
+    >>> [cuda_number(device) for device in (None, "cpu", "cuda:1", 2)]
+    [-1, -1, 1, 2]
     """
     if isinstance(device, int):
         return device
     device = torch.device(device or "cpu")
     if device.type not in ("cpu", "cuda"):
         raise ConfigurationError(f"AllenNLP runs on cpu and cuda, not on {device}")
-    return -1 if device.type == "cpu" else device.index or 0
+    if device.type == "cpu":
+        return -1
+    if device.index is None and torch.cuda.is_available():
+        return torch.cuda.current_device()
+    return device.index or 0
 
 
 def token_indexers(archive: Archive) -> dict[str, TokenIndexer]:
-    reader = archive.validation_dataset_reader
-    for name in ("_token_indexers", "token_indexers"):
-        if indexers := getattr(reader, name, None):
-            return indexers
-    raise ConfigurationError(f"cannot find the token indexers of a {type(reader).__name__}")
-
-
-class InputReader:
-    """Reads pairs, single sentences, plain text and treebanks with an archive's own tokenizer."""
-
-    def __init__(self, archive: Archive, input_format: str | None = None) -> None:
-        self._archived = archived = archive.validation_dataset_reader
-        self.tokenizer = pair_reader(archived).tokenizer
-        ours = isinstance(archived, (TextReader, ListOpsReader))
-        reader: Any = archived if ours else pair_reader(archived)
-        self.reader: RowReader = reader.for_input(None, input_format)
-
-    def sentence(self, row: Row, name: str) -> Sentence:
-        if isinstance(row.checked(), PlainText) and isinstance(self._archived, RowReader):
-            return self._archived.plain_sentence(row, row.fields[TEXT])
-        return self.reader.sentence(row, name)
+    return indexers_of(archive.validation_dataset_reader)

@@ -24,10 +24,10 @@ from lt_plugin.data.readers.listops import ListOpsReader
 from lt_plugin.data.readers.vocabulary import END_OF_TRAINING_WORDS
 from lt_plugin.files.atomic import atomic_write
 from lt_plugin.models.archives import read_archive
-from lt_plugin.models.encoding import traits
 from lt_plugin.models.latent_tree_model import LatentTreeModel
 from lt_plugin.models.latent_tree_regressor import LatentTreeRegressor
 from lt_plugin.modules.glove import GloveEmbedding
+from lt_plugin.pipeline.limits import traits
 
 logger = logging.getLogger(__name__)
 

@@ -1,16 +1,17 @@
 """Our encoder inside a model that knows nothing of trees."""
 
 import inspect
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from typing import Any
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from allennlp.common.checks import ConfigurationError
 from allennlp.data import TextFieldTensors
 from allennlp.models import Model
 
+from lt_plugin.errors import NoTreesError
 from lt_plugin.models.encoding import tree_encoders
 from lt_plugin.nn import Parse, TreeEncoder
+from lt_plugin.nn.watching import watching
 
 
 class _Caught(Exception):
@@ -26,46 +27,33 @@ class HostedEncoder:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._encoders = tree_encoders(model)
+        self._refusal = f"cannot parse with a {type(model).__name__}"
         if not self._encoders:
-            raise self._refusal("it builds no trees")
+            raise NoTreesError(f"{self._refusal}: it builds no trees")
         self.fields = text_fields(model)
 
     def parse(self, texts: Mapping[str, TextFieldTensors], rows: int, nodes: bool) -> list[Parse]:
         """The encoder's first parses, which hold at least `rows` sentences in all."""
-        with self._catching(rows, nodes) as caught, suppress(_Caught):
-            self._model(**texts)
-            raise self._refusal("it does not give each of its sentences to one tree encoder")
-        return caught
-
-    @contextmanager
-    def _catching(self, rows: int, nodes: bool) -> Iterator[list[Parse]]:
         caught: list[Parse] = []
         called: list[TreeEncoder] = []
 
-        def catcher(encoder: TreeEncoder) -> Any:
-            def parse(*args: Any, **options: Any) -> Parse:
-                called.append(encoder)
-                options |= {"nodes": True} if nodes else {}
-                found = type(encoder).parse(encoder, *args, **options)
-                if encoder is called[0]:
-                    caught.append(found)
-                if sum(len(each.lengths) for each in caught) >= rows:
-                    raise _Caught
-                return found
+        def catch(encoder: TreeEncoder, call: Callable[..., Parse]) -> Parse:
+            if encoder not in self._encoders:
+                return call()
+            called.append(encoder)
+            found = call(nodes=True) if nodes else call()
+            if encoder is called[0]:
+                caught.append(found)
+            if sum(len(each.lengths) for each in caught) >= rows:
+                raise _Caught
+            return found
 
-            return parse
-
-        # Hosts call `parse` as well as `forward`, so a forward hook would not do.
-        for encoder in self._encoders:
-            vars(encoder)["parse"] = catcher(encoder)
-        try:
-            yield caught
-        finally:
-            for encoder in self._encoders:
-                del vars(encoder)["parse"]
-
-    def _refusal(self, reason: str) -> ConfigurationError:
-        return ConfigurationError(f"cannot parse with a {type(self._model).__name__}: {reason}")
+        with watching(catch), suppress(_Caught):
+            self._model(**texts)
+            raise ConfigurationError(
+                f"{self._refusal}: it does not give each of its sentences to one tree encoder"
+            )
+        return caught
 
 
 def text_fields(model: Model) -> tuple[str, ...]:

@@ -16,23 +16,18 @@ from torch.nn import functional as F
 
 from lt_plugin.data.readers.labels import NLI_LABELS, NO_LABEL_ID, NOT_ENTAILMENT_ID
 from lt_plugin.files.errors import InputError
-from lt_plugin.models.encoding import (
-    check_length,
-    check_sentence,
-    encode,
-    gold_spans,
-    needs_gold,
-    traits,
-)
 from lt_plugin.models.metrics import Accuracy, Confusion, TreeMetrics
 from lt_plugin.nn import Parse, TreeEncoder
+from lt_plugin.pipeline.encoding import encode, gold_spans
+from lt_plugin.pipeline.limits import check_length, check_sentence, needs_gold, traits
+from lt_plugin.pipeline.parser import NOT_FINITE
 from lt_plugin.pipeline.sentence import Example, Sentence
+from lt_plugin.pipeline.task_model import classifier, combine, label_fields, tree_fields
 from lt_plugin.pipeline.unknown_words import UnknownWords
 
 __all__ = ["NOT_FINITE", "LatentTreeModel", "Metadata", "check_length", "gold_spans"]
 
 Metadata = Sequence[Mapping[str, Any]] | None
-NOT_FINITE = "the model's output is not finite; its weights may hold a NaN"
 _BASELINE_DECAY = 0.9
 
 
@@ -55,6 +50,7 @@ class LatentTreeModel(Model):
 
     sentence_names: tuple[str, ...]
     features: int  # How many vectors `_combine` joins.
+    answer_fields: tuple[str, ...] = ("label", "probs")
     baseline: Tensor
 
     def __init__(
@@ -79,11 +75,8 @@ class LatentTreeModel(Model):
         self.text_field_embedder = text_field_embedder
         self.encoder = encoder
         self.dropout = torch.nn.Dropout(dropout)
-        self.classifier = torch.nn.Sequential(
-            torch.nn.Linear(self.features * encoder.get_output_dim(), classifier_dim),
-            torch.nn.ReLU(),
-            torch.nn.Linear(classifier_dim, len(self.labels)),
-        )
+        features = self.features * encoder.get_output_dim()
+        self.classifier = classifier(features, classifier_dim, len(self.labels))
         self.register_buffer("baseline", torch.tensor(-float(np.log(len(self.labels)))))
         self._accuracy = Accuracy()
         self._tree_metrics = TreeMetrics()
@@ -112,10 +105,7 @@ class LatentTreeModel(Model):
 
     def _combine(self, *vectors: Tensor) -> Tensor:
         """The classifier's input, from each of the row's sentences (batch, d)."""
-        if len(vectors) == 1:
-            return vectors[0]
-        s1, s2 = vectors
-        return torch.cat([s1, s2, s1 * s2, (s1 - s2) ** 2], -1)
+        return combine(*vectors)
 
     def check_length(self, example: Example) -> None:
         """Refuses a row that the encoder would refuse, and says where it is."""
@@ -168,7 +158,7 @@ class LatentTreeModel(Model):
         embedded = [self.text_field_embedder(text) for text in texts]
         width = max(words.size(1) for words in embedded)
         tokens = torch.cat([F.pad(words, (0, 0, 0, width - words.size(1))) for words in embedded])
-        if isinstance(self.encoder, TreeEncoder) and _describe(examples, embedded):
+        if isinstance(self.encoder, TreeEncoder) and _lengths_match(examples, embedded):
             return self.dropout(tokens), None
         masks = [util.get_text_field_mask(text) for text in texts]
         return self.dropout(tokens), torch.cat([F.pad(m, (0, width - m.size(1))) for m in masks])
@@ -220,11 +210,7 @@ class LatentTreeModel(Model):
         self._tree_metrics([tree for _, tree in rows], gold)
 
     def _answers(self, output_dict: dict[str, Any]) -> dict[str, Any]:
-        probs = output_dict["probs"]
-        return {
-            "label": [self.labels[best] for best in probs.argmax(-1).tolist()],
-            "probs": [dict(zip(self.labels, row, strict=True)) for row in probs.tolist()],
-        }
+        return label_fields(self.labels, output_dict["probs"])
 
     def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:
         """A list for each field of a prediction, with an entry for each row.
@@ -234,12 +220,7 @@ class LatentTreeModel(Model):
         metadata = output_dict["metadata"]
         readable = self._answers(output_dict)
         readable["id"] = [getattr(row, "id", None) for row in metadata]
-        for k, name in enumerate(self.sentence_names):
-            words = readable[f"{name}_tokens"] = [row.get(f"{name}_tokens") for row in metadata]
-            readable[f"{name}_tree"] = [
-                trees[k] and str(trees[k].with_tokens(tokens or trees[k].tokens))
-                for trees, tokens in zip(output_dict["trees"], words, strict=True)
-            ]
+        readable |= tree_fields(self.sentence_names, metadata, output_dict["trees"])
         if not all(output_dict["finite"]):
             readable["error"] = [
                 None if finite else f"{getattr(row, 'location', 'the input')}: {NOT_FINITE}"
@@ -264,7 +245,7 @@ class LatentTreeModel(Model):
         return metrics
 
 
-def _describe(examples: Sequence[Example], embedded: Sequence[Tensor]) -> bool:
+def _lengths_match(examples: Sequence[Example], embedded: Sequence[Tensor]) -> bool:
     """Whether the examples' lengths are surely those of the rows of `embedded`."""
     if len(examples) != len(embedded[0]) or not all(example.aligned for example in examples):
         return False

@@ -50,6 +50,7 @@ class LatentTreeRegressor(LatentTreeClassifier):
     """
 
     default_predictor = "latent_tree_regressor"
+    answer_fields = ("score",)
 
     def _set_up_outputs(self) -> None:
         self.labels = ["score"]

@@ -12,11 +12,11 @@ from allennlp.nn import util
 from torch import Tensor
 
 from lt_plugin import nn
-from lt_plugin.models.encoding import check_length
 from lt_plugin.models.metrics import Means, TreeMetrics
 from lt_plugin.modules.glove import GloveEmbedding
 from lt_plugin.modules.settings import checked_settings
 from lt_plugin.nn.pcfg import MAX_LENGTH, GrammarParse
+from lt_plugin.pipeline.limits import check_length
 from lt_plugin.pipeline.sentence import Example, Sentence
 
 FINAL_MARKS = (".", "!", "?", "。", "！", "？", "।", "؟")

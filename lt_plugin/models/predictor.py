@@ -1,30 +1,29 @@
 """The models' default predictor."""
 
-import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from allennlp.common import JsonDict
 from allennlp.data import DatasetReader, Field, Instance
 from allennlp.data.fields import LabelField
+from allennlp.models import Model
 from allennlp.predictors import Predictor
 
 from lt_plugin.data.batching.sampler import longest_sentence
-from lt_plugin.data.readers.nli import pair_reader
-from lt_plugin.data.readers.reader import RowReader
+from lt_plugin.data.readers.example import example_of
 from lt_plugin.data.readers.scores import ScoreField
 from lt_plugin.files.corpora import Source
 from lt_plugin.files.errors import InputError
 from lt_plugin.files.json_rows import json_line_row, object_row
 from lt_plugin.files.lines import Line, whole_lines
-from lt_plugin.files.output import json_line, terminal_safe
+from lt_plugin.files.output import json_line
 from lt_plugin.files.row import Row
-from lt_plugin.files.rows import in_batches
-from lt_plugin.models.latent_tree_model import NOT_FINITE, LatentTreeModel
-from lt_plugin.pipeline.batches import batches_for, map_batches
-from lt_plugin.pipeline.sentence import Sentence
-
-logger = logging.getLogger(__name__)
+from lt_plugin.models.model_parser import TaskParser, parser_of, row_reader
+from lt_plugin.pipeline.batches import map_batches
+from lt_plugin.pipeline.parser import NOT_FINITE
+from lt_plugin.pipeline.row_runner import Check, RowRunner
+from lt_plugin.pipeline.running import failure, predict_examples, with_id
+from lt_plugin.pipeline.sentence import Example, Sentence
 
 
 class _LoadedLine(dict):
@@ -38,33 +37,34 @@ class _LoadedLine(dict):
 @Predictor.register("latent_tree_nli")
 @Predictor.register("latent_tree_classifier")
 @Predictor.register("latent_tree_regressor")
+@Predictor.register("trained_parser")
 class LatentTreePredictor(Predictor):
-    """Gives one output for each input: a label or score and trees, or an `error` if it is bad.
+    """Gives one output for each input: the model's prediction, or an `error` if the input is bad.
 
-    Long rows are predicted in smaller batches. See `ArchiveParser` for `input_format` and `check`.
+    Long rows are predicted in smaller batches. See `FileFormat` for `input_format`, and
+    `RowRunner` for `check`.
     """
 
-    _model: LatentTreeModel
+    _model: Any
 
     def __init__(
         self,
-        model: LatentTreeModel,
+        model: Model,
         dataset_reader: DatasetReader,
         frozen: bool = True,
         input_format: str | None = None,
-        check: Callable[[Sentence, str], None] | None = None,
+        check: Check | None = None,
     ) -> None:
         super().__init__(model, dataset_reader, frozen)
-        reader = (
-            dataset_reader if isinstance(dataset_reader, RowReader) else pair_reader(dataset_reader)
-        )
-        self.reader = reader.for_input(model.sentence_names, input_format)
-        self._check = check
+        self._parser = parser_of(model, dataset_reader)
+        names = self._parser.sentence_names
+        self.reader = row_reader(dataset_reader).for_input(names, input_format)
+        self._runner = RowRunner(self._parser, self.reader, check)
         self._lines = 0
 
     def predict(self, *sentences: str, **named_sentences: str) -> JsonDict:
         """Takes a sentence, or a premise and a hypothesis. Bad input raises an `InputError`."""
-        inputs = dict(zip(self._model.sentence_names, sentences, strict=False), **named_sentences)
+        inputs = dict(zip(self._parser.sentence_names, sentences, strict=False), **named_sentences)
         prediction = self.predict_instance(self._json_to_instance(inputs))
         if "error" in prediction:
             raise InputError("the input", None, NOT_FINITE)
@@ -87,26 +87,17 @@ class LatentTreePredictor(Predictor):
 
     def predict_file(self, source: Source, batch_size: int = 64) -> Iterator[tuple[Row, JsonDict]]:
         """Each row of a file in any format that the reader takes, with its prediction."""
-        for rows in in_batches(self.reader.rows(source), batch_size):
-            yield from zip(rows, self.predict_rows(rows), strict=True)
+        return self._runner.predictions(self.reader.rows(source), batch_size)
 
     def predict_rows(self, rows: Sequence[Row]) -> list[JsonDict]:
-        errors, instances = {}, []
-        for k, row in enumerate(rows):
-            try:
-                instances.append(self._instance(row))
-            except InputError as error:
-                logger.error("%s", terminal_safe(str(error)))
-                errors[k] = _tidy({"id": self.reader.id(row), "error": str(error)})
-        predictions = iter(self.predict_batch_instance(instances) if instances else ())
-        return [errors.get(k) or next(predictions) for k in range(len(rows))]
+        return [prediction for _, prediction in self._runner.predictions(rows, len(rows) or 1)]
 
     def predict_instance(self, instance: Instance) -> JsonDict:
         return self.predict_batch_instance([instance])[0]
 
     def predict_batch_instance(self, instances: list[Instance]) -> list[JsonDict]:
-        lengths, width = list(map(longest_sentence, instances)), len(self._model.sentence_names)
-        batches = batches_for(self._model.encoder, lengths, len(instances), width)
+        lengths, width = list(map(longest_sentence, instances)), len(self._parser.sentence_names)
+        batches = self._parser.limits.batches(lengths, len(instances), width)
         return self.predict_in_batches(instances, batches)
 
     def predict_in_batches(
@@ -114,7 +105,7 @@ class LatentTreePredictor(Predictor):
     ) -> list[JsonDict]:
         """The predictions in the instances' order. `batches` holds their indices."""
         predictions = map_batches(self._predict_batch, instances, batches)
-        self._model.unknown_words.report()
+        self._parser.report()
         return predictions
 
     def predictions_to_labeled_instances(
@@ -130,39 +121,28 @@ class LatentTreePredictor(Predictor):
         return [Instance({**instance.duplicate().fields, "label": label})]
 
     def _predict_batch(self, instances: list[Instance]) -> list[JsonDict]:
-        inputs = [Instance({k: v for k, v in i.fields.items() if k != "label"}) for i in instances]
-        for instance in inputs:
-            self._dataset_reader.apply_token_indexers(instance)
-        # The outputs are plain values already, and `sanitize` would turn None into "None".
-        outputs: list[JsonDict] = self._model.forward_on_instances(inputs)
-        for k, output in enumerate(outputs):
-            if error := output.pop("error", None):
-                logger.error("%s", error)
-                outputs[k] = {"id": output["id"], "error": error}
-        return list(map(_tidy, outputs))
+        """A task model reads the instances themselves, so that interpreters can change them."""
+        if not isinstance(self._parser, TaskParser):
+            rows = [self._example(instance) for instance in instances]
+            return predict_examples(self._parser, rows, len(rows))
+        return [
+            failure(output["id"], output["error"]) if "error" in output
+            else with_id(output.pop("id"), output)
+            for output in self._parser.predict_instances(instances)
+        ]  # fmt: skip
+
+    def _example(self, instance: Instance) -> Example:
+        names = self._parser.sentence_names
+        fields: Any = instance.fields
+        return example_of(instance) or Example(
+            Row("the input", 1, {}), None, names, tuple(Sentence(fields[n].tokens) for n in names)
+        )
 
     def _json_to_instance(self, json_dict: JsonDict) -> Instance:
-        return self._instance(_row(json_dict, 1))
-
-    def _instance(self, row: Row) -> Instance:
-        example = self.reader.example(row)
-        self._model.check_length(example)
-        try:
-            for sentence, name in zip(example.sentences, example.names, strict=True):
-                if self._check:
-                    self._check(sentence, name)
-        except ValueError as error:
-            raise row.error(str(error)) from error
-        return self.reader.instance(example)
+        return self.reader.instance(self._runner.example(_row(json_dict, 1)))
 
 
 def _row(fields: Any, number: int) -> Row:
     if isinstance(fields, _LoadedLine):
         return fields.row
     return object_row("the input", number, fields)
-
-
-def _tidy(output: JsonDict) -> JsonDict:
-    """The id comes first, and only if the input had one."""
-    id = output.pop("id")
-    return output if id is None else {"id": id, **output}

@@ -10,6 +10,7 @@ from allennlp.modules import Seq2SeqEncoder, Seq2VecEncoder
 
 from lt_plugin import nn
 from lt_plugin.modules.settings import checked_settings
+from lt_plugin.pipeline.export.description import constructor_parameters
 
 
 class RegisteredCell(nn.Cell, Registrable):
@@ -46,17 +47,8 @@ def register_encoder(name: str) -> Callable[[Encoder], Encoder]:
 
 def _config_signature(cls: type) -> inspect.Signature:
     """The constructor's arguments, with `**kwargs` spelled out, in types that AllenNLP reads."""
-    found: dict[str, inspect.Parameter] = {}
-    inherited = False
-    for constructor in filter(None, (vars(base).get("__init__") for base in cls.__mro__)):
-        parameters = inspect.signature(constructor, eval_str=True).parameters.values()
-        for p in (p for p in parameters if p.kind != p.VAR_KEYWORD):
-            kind = p.KEYWORD_ONLY if inherited else p.kind
-            found.setdefault(p.name, p.replace(kind=kind, annotation=_config_type(p)))
-        if all(p.kind != p.VAR_KEYWORD for p in parameters):
-            break
-        inherited = True
-    return inspect.Signature(list(found.values()))
+    parameters = constructor_parameters(cls).values()
+    return inspect.Signature([p.replace(annotation=_config_type(p)) for p in parameters])
 
 
 def _config_type(parameter: inspect.Parameter) -> Any:

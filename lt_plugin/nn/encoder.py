@@ -13,6 +13,7 @@ from lt_plugin.nn.layout import Sentences
 from lt_plugin.nn.layout.autograd import eager
 from lt_plugin.nn.parse import Parse
 from lt_plugin.nn.traits import Traits
+from lt_plugin.nn.watching import watched
 
 MAX_LENGTH = 10_000
 
@@ -75,6 +76,7 @@ class TreeEncoder(torch.nn.Module):
         return self.parse(tokens, mask).without_loss().vectors
 
     @eager
+    @watched
     def parse(
         self,
         tokens: Tensor,

@@ -1,16 +1,10 @@
 """Cutting rows into batches of bounded cost."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
-
-from lt_plugin.nn import Traits
+from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-# Outside training, a batch costs no more than this many sentences of a usual length and beam.
-_SENTENCES, _USUAL_BEAM = 128, 5
-_USUAL_LENGTH, _USUAL_LENGTH_IN_A_CHART = 100, 40
 
 
 def cut_by_cost(
@@ -28,20 +22,6 @@ def cut_by_cost(
             batches.append([])
         batches[-1].append(index)
     return batches
-
-
-def batches_for(
-    encoder: Any, lengths: Sequence[int], size: int, sentences_in_a_row: int = 1
-) -> list[list[int]]:
-    """Batches that `encoder` can predict in a modest memory, by its traits and its beam.
-
-    An encoder that needs more may lower the limit with an attribute `batch_cost`.
-    """
-    exponent = getattr(encoder, "traits", Traits()).cost_exponent
-    length = _USUAL_LENGTH if exponent < 3 else _USUAL_LENGTH_IN_A_CHART
-    beams = max(1, getattr(encoder, "beam_size", 1) / _USUAL_BEAM)
-    max_cost = getattr(encoder, "batch_cost", _SENTENCES * length**exponent / beams)
-    return cut_by_cost(range(len(lengths)), lengths, size, max_cost / sentences_in_a_row, exponent)
 
 
 def map_batches(

@@ -6,7 +6,7 @@ import torch
 
 logger = logging.getLogger(__name__)
 
-_PADDING, _UNKNOWN = 0, 1  # Their ids in every AllenNLP vocabulary of words.
+PADDING, UNKNOWN = 0, 1  # Their ids in every AllenNLP vocabulary of words.
 
 
 class UnknownWords:
@@ -20,9 +20,7 @@ class UnknownWords:
         for tensors in text.values():
             if list(tensors) == ["tokens"]:  # Characters and word pieces are seldom unknown.
                 ids = tensors["tokens"]
-                unknown, words = (
-                    torch.stack([ids == _UNKNOWN, ids != _PADDING]).sum((1, 2)).tolist()
-                )
+                unknown, words = torch.stack([ids == UNKNOWN, ids != PADDING]).sum((1, 2)).tolist()
                 self._unknown += unknown
                 self._words += words
                 return

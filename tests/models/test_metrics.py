@@ -8,7 +8,8 @@ from allennlp.models import Model
 from allennlp.nn import util
 
 from lt_plugin.data import NliReader, WholeBatchCollator
-from lt_plugin.models import encoding, metrics
+from lt_plugin.models import metrics
+from lt_plugin.pipeline import encoding
 
 
 def model_and_batch(toy_data, encoder, **reader):

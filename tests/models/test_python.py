@@ -11,9 +11,10 @@ from allennlp.predictors import Predictor
 
 import lt_plugin
 from lt_plugin.data import InputError
-from lt_plugin.models import LoadedModel, loaded_model
+from lt_plugin.models import LoadedModel
 from lt_plugin.nn import Bssr, Cky, Parse
-from lt_plugin.pipeline.batches import batches_for
+from lt_plugin.pipeline import running
+from lt_plugin.pipeline.limits import batches_for
 from lt_plugin.trees import Tree, right_branching
 from tests.runs import PAIR, predict
 
@@ -121,7 +122,7 @@ def test_batches_go_by_the_exponent_and_the_beam():
 def test_long_inputs_show_progress(model, monkeypatch, capsys):
     model.encode(SENTENCES)
     assert not capsys.readouterr().err
-    monkeypatch.setattr(loaded_model, "_SECONDS_BEFORE_PROGRESS", 0)
+    monkeypatch.setattr(running, "_SECONDS_BEFORE_PROGRESS", 0)
     model.encode(SENTENCES)
     assert "0/4" in capsys.readouterr().err
 

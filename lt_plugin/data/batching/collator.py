@@ -2,12 +2,13 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from allennlp.data import Batch, Instance, TensorDict
 from allennlp.data.data_loaders.data_collator import DataCollator
 from allennlp.data.fields import LabelField, MetadataField, TextField
 from allennlp.data.token_indexers import SingleIdTokenIndexer
+
+from lt_plugin.pipeline.word_ids import padded
 
 
 @DataCollator.register("whole_batch")
@@ -42,10 +43,3 @@ def _collate(fields: list[Any]) -> Any:
 def is_plain(indexer: Any) -> bool:
     """Whether the indexer gives single ids, padded to the longest row and no further."""
     return type(indexer) is SingleIdTokenIndexer and not indexer._token_min_padding_length
-
-
-def padded(rows: list[list[int]]) -> torch.Tensor:
-    padded = np.zeros((len(rows), max(map(len, rows))), np.int64)
-    for place, row in zip(padded, rows, strict=True):
-        place[: len(row)] = row
-    return torch.from_numpy(padded)

@@ -1,0 +1,1 @@
+"""The exported folder: a trained model as JSON and safetensors."""

@@ -1,0 +1,52 @@
+"""The model card of an exported folder."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from lt_plugin.pipeline.export.description import CLASS
+from lt_plugin.pipeline.parser import TrainedParser
+
+_CARD = """\
+---
+library_name: lt_plugin
+tags: [constituency-parsing, latent-trees]
+---
+
+# {title}
+
+A model of {weights:,} weights for the Python package lt_plugin. It runs without AllenNLP. The
+folder holds settings and weights, and no code.
+
+```python
+import lt_plugin
+
+model = lt_plugin.load("FOLDER")  # Or the name of this repository.
+model.{call}
+```
+
+Its parts are {parts}. `model.json` has their settings.
+
+Whoever shares this model can say here what it was trained on, how well it does, and its licence.
+This card is the one file that may be edited: `lt_plugin.json` has the checksums of the others.
+"""
+
+
+def model_card(parser: TrainedParser, settings: Any, weights: int) -> str:
+    """The text of `README.md`, for a parser and its described settings."""
+    parts = list(dict.fromkeys(_class_names(settings)))
+    kind = {("label", "probs"): "classifier", ("score",): "regressor"}.get(parser.answer_fields)
+    sentences = ['"A man sleeps."', '"He rests."'][: len(parser.sentence_names)]
+    return _CARD.format(
+        title=f"A sentence {'pair ' * (len(sentences) - 1)}{kind or 'parser'}",
+        weights=weights,
+        call=f"{'predict' if kind else 'parse'}({', '.join(sentences)})",
+        parts=", ".join(f"`{part}`" for part in parts),
+    )
+
+
+def _class_names(settings: Any) -> Iterator[str]:
+    if isinstance(settings, dict) and CLASS in settings:
+        yield settings[CLASS].rpartition(".")[2]
+    if isinstance(settings, (dict, list)):
+        for part in settings.values() if isinstance(settings, dict) else settings:
+            yield from _class_names(part)

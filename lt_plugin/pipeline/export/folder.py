@@ -1,0 +1,131 @@
+"""Writing a trained parser to a folder, and reading it back."""
+
+import json
+import logging
+import os
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+
+from lt_plugin.errors import NotExportableError, SettingError
+from lt_plugin.files.atomic_folder import atomic_folder
+from lt_plugin.files.errors import InputError
+from lt_plugin.pipeline.export.card import model_card
+from lt_plugin.pipeline.export.description import CLASS, Counterpart, Describer, build
+from lt_plugin.pipeline.export.finding import CARD, MANIFEST, SETTINGS, VOCABULARY, WEIGHTS
+from lt_plugin.pipeline.export.manifest import (
+    check_files,
+    listed_files,
+    write_json,
+    write_manifest,
+)
+from lt_plugin.pipeline.inputs import Input
+from lt_plugin.pipeline.parser import TrainedParser
+
+logger = logging.getLogger(__name__)
+
+# An archive's config has the same two keys, so the same overrides serve both.
+MODEL, READER = "model", "validation_dataset_reader"
+
+
+def write_folder(
+    folder: str | os.PathLike,
+    parser: TrainedParser,
+    input: Input,
+    force: bool = False,
+    counterpart: Counterpart | None = None,
+) -> None:
+    """Writes the whole folder, or nothing. See `Describer` for `counterpart`."""
+    if not isinstance(parser, torch.nn.Module):
+        raise NotExportableError(f"a {type(parser).__name__}, which is not a PyTorch module")
+    _check_free(Path(folder), force)
+    with atomic_folder(folder) as partial:
+        describer = Describer(partial, counterpart)
+        parts = {MODEL: parser, READER: input}
+        settings = {name: describer.describe(part, name) for name, part in parts.items()}
+        write_json(partial / SETTINGS, settings)
+        write_json(partial / VOCABULARY, describer.vocabularies)
+        weights = {name: w.detach().cpu().contiguous() for name, w in _weights(parser).items()}
+        # An RNN's weights share one buffer on a GPU, and the copies above do not.
+        (partial / WEIGHTS).write_bytes(safetensors.torch.save(weights))
+        write_manifest(partial)
+        card = model_card(parser, settings[MODEL], sum(w.numel() for w in weights.values()))
+        (partial / CARD).write_text(card, encoding="utf-8")
+
+
+def read_folder(folder: Path, name: str, overrides: str | dict[str, Any] = "") -> tuple[Any, Input]:
+    """The parser, on the CPU, and its input. Errors call the folder `name`."""
+    check_files(folder, name)
+    changes = _parsed(overrides)
+    try:
+        settings, words = (json.loads((folder / f).read_bytes()) for f in (SETTINGS, VOCABULARY))
+        for path, value in changes.items():
+            _override(settings, path, value)
+        with torch.random.fork_rng([]):  # The first weights are drawn, and then replaced.
+            parser, input = (build(settings[part], folder, words) for part in (MODEL, READER))
+        _give_weights(parser, safetensors.torch.load_file(folder / WEIGHTS), name)
+    except (ValueError, TypeError, KeyError, ImportError, safetensors.SafetensorError) as error:
+        raise InputError(name, None, f"cannot load the model: {error}") from error
+    return parser.eval(), input
+
+
+def _check_free(folder: Path, force: bool) -> None:
+    """Only an earlier export is ever replaced, and only if nothing has been added to it."""
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return
+    if not (folder / MANIFEST).is_file():
+        raise SettingError(f"{folder} exists, and is not an exported model; name a new folder")
+    if not force:
+        raise SettingError(f"{folder} already holds an exported model; --force replaces it")
+    ours = {MANIFEST, CARD, *listed_files(folder / MANIFEST, str(folder))}
+    for path in sorted(folder.rglob("*")):
+        if not path.is_dir() and path.relative_to(folder).as_posix() not in ours:
+            raise SettingError(f"replacing {folder} would lose {path}; name a new folder")
+
+
+def _weights(module: torch.nn.Module) -> dict[str, torch.Tensor]:
+    """The module's own tensors. One that is tied to another is listed once."""
+    named = reversed(module.state_dict(keep_vars=True).items())
+    return dict({id(tensor): (name, tensor) for name, tensor in named}.values())
+
+
+def _give_weights(module: torch.nn.Module, stored: dict[str, torch.Tensor], name: str) -> None:
+    weights = _weights(module)
+    if unmatched := sorted(weights.keys() ^ stored.keys()):
+        raise ValueError(f"only one of {SETTINGS} and {WEIGHTS} has the weight {unmatched[0]}")
+    for key, weight in weights.items():
+        if weight.shape != stored[key].shape:
+            raise ValueError(f"the settings change the size of {key}")
+        weight.data = stored[key]
+    # A parser whose scores are NaN may still pick a tree, and give finite output.
+    if broken := [key for key, w in module.named_parameters() if not w.sum().isfinite()]:
+        logger.warning("%s is damaged: these weights are not finite: %s", name, ", ".join(broken))
+
+
+def _parsed(overrides: str | dict[str, Any]) -> dict[str, Any]:
+    try:
+        return dict(json.loads(overrides or "{}") if isinstance(overrides, str) else overrides)
+    except (ValueError, TypeError) as error:
+        raise SettingError(f"the overrides are not a JSON object: {error}") from error
+
+
+def _override(settings: dict[str, Any], path: str, value: Any) -> None:
+    """Sets one setting by its dotted path. A dict for a part sets some of that part's."""
+    *parents, last = path.split(".")
+    try:
+        place = reduce(lambda part, key: part[_index(part, key)], parents, settings)
+        old = place[_index(place, last)]
+    except (KeyError, IndexError, TypeError, ValueError) as error:
+        raise SettingError(f"cannot override {path}: {SETTINGS} has no such setting") from error
+    if isinstance(old, dict) and CLASS in old and isinstance(value, dict):
+        for key, each in value.items():
+            _override(settings, f"{path}.{key}", each)
+    else:
+        place[_index(place, last)] = value
+
+
+def _index(part: Any, key: str) -> Any:
+    return int(key) if isinstance(part, list) else key

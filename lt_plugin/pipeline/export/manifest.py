@@ -1,0 +1,66 @@
+"""The manifest of an exported folder: its format's version, and each file's checksum."""
+
+import json
+import zlib
+from pathlib import Path
+from typing import Any
+
+from lt_plugin.files.errors import InputError
+from lt_plugin.pipeline.export.description import inside
+from lt_plugin.pipeline.export.finding import MANIFEST, SETTINGS, VOCABULARY, WEIGHTS
+
+FORMAT_VERSION = 1
+
+
+def write_manifest(folder: Path) -> None:
+    """Lists all the files that are in the folder."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    checksums = {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
+    write_json(folder / MANIFEST, {"version": FORMAT_VERSION, "crc32": checksums})
+
+
+def listed_files(manifest: Path, name: str) -> dict[str, str]:
+    """Each file's checksum. Errors call the folder `name`."""
+    try:
+        fields = json.loads(manifest.read_bytes())
+        if (version := fields["version"]) > FORMAT_VERSION:
+            raise InputError(
+                name,
+                None,
+                f"its format is version {version}, from a later lt_plugin; this one reads up to "
+                f"version {FORMAT_VERSION}",
+            )
+        files = dict(fields["crc32"])
+        for file in (SETTINGS, VOCABULARY, WEIGHTS, *files):
+            inside(manifest.parent, file), files[file]  # noqa: B018
+    except FileNotFoundError as error:
+        raise damaged(name, f"{MANIFEST} is missing") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise damaged(name, f"{MANIFEST} cannot be read ({error!r})") from error
+    return files
+
+
+def check_files(folder: Path, name: str) -> None:
+    """Raises an `InputError` that names the first file to be missing or changed."""
+    for file, checksum in listed_files(folder / MANIFEST, name).items():
+        if not (folder / file).is_file():
+            raise damaged(name, f"{file} is missing")
+        if _checksum(folder / file) != checksum:
+            raise damaged(name, f"{file} has changed since it was exported")
+
+
+def damaged(name: str, cause: str) -> InputError:
+    return InputError(name, None, f"the exported model is damaged: {cause}")
+
+
+def write_json(path: Path, value: Any) -> None:
+    path.write_bytes(json.dumps(value, indent=1).encode() + b"\n")
+
+
+def _checksum(path: Path) -> str:
+    is_text, checksum = path.suffix in (".json", ".txt"), 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            # Git may change the line endings of text.
+            checksum = zlib.crc32(block.replace(b"\r", b"") if is_text else block, checksum)
+    return f"{checksum:08x}"

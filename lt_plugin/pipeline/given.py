@@ -1,0 +1,128 @@
+"""What a caller in Python gives: one sentence or pair, or many in any usual container."""
+
+import logging
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from lt_plugin.files.errors import InputError
+from lt_plugin.trees import Tree
+
+logger = logging.getLogger(__name__)
+
+
+@runtime_checkable
+class DataFrame(Protocol):
+    """A table with named columns, such as pandas' or Polars'."""
+
+    columns: Any
+
+    def __getitem__(self, column: Any) -> Any: ...
+
+
+def sentences_in(given: Any, tokenized: bool) -> tuple[bool, list[Any]]:
+    """Whether `given` is one sentence, and its sentences."""
+    if isinstance(given, Mapping):
+        raise error(None, "give a sentence or a list of them, not a dict")
+    if not _is_many(given):
+        return True, [given]
+    items = _items(given)
+    are_tokens = all(isinstance(item, str) and len(item.split()) == 1 for item in items)
+    return (True, [items]) if tokenized and items and are_tokens else (False, items)
+
+
+def rows_in(
+    inputs: Sequence[Any], names: Sequence[str], tokenized: bool, is_word: Callable[[Any], bool]
+) -> tuple[bool, list[Any]]:
+    """Whether the arguments of `predict` are one row, and their rows.
+
+    A row is a dict, or a list with a sentence for each of `names`.
+    """
+    if len(inputs) != 1:
+        return _from_columns(inputs, tokenized, is_word)
+    (given,) = inputs
+    if isinstance(given, Mapping) or set(names) <= _labels(given):
+        if not all(name in given and _is_many(given[name]) for name in names):
+            return True, [dict(given)]
+        return _from_columns([given[name] for name in names], tokenized, is_word)
+    if len(names) == 1:
+        one, items = sentences_in(given, tokenized)
+        return one, [item if isinstance(item, Mapping) else [item] for item in items]
+    if not _is_many(given):
+        return True, [given]
+    items = _items(given)
+    if isinstance(given, tuple) and [*map(type, items)] == [list, list]:
+        return _from_columns(items, tokenized, is_word)
+    one = any(isinstance(item, (str, Tree)) for item in items)
+    return one, [items] if one else items
+
+
+def place(number: int | None) -> str:
+    return "the input" if number is None else f"the input, index {number}"
+
+
+def error(number: int | None, cause: str) -> InputError:
+    return InputError(place(number), None, cause)
+
+
+def _from_columns(
+    parts: Sequence[Any], tokenized: bool, is_word: Callable[[Any], bool]
+) -> tuple[bool, list[Any]]:
+    """Each part is a sentence of one row, or a column with a sentence for each row."""
+    parts = [_items(part) if _is_many(part) else part for part in parts]
+    if not parts or not all(isinstance(part, list) for part in parts):
+        if any(isinstance(part, list) and not all(map(_has_no_space, part)) for part in parts):
+            raise error(None, "give a sentence for each argument, or a list of them for each")
+        return True, [parts]
+    lengths = [len(part) for part in parts]
+    word = _has_no_space if tokenized or len(set(lengths)) > 1 else is_word
+    if any(lengths) and all(word(item) for part in parts for item in part):
+        if len(set(lengths)) == 1 and not tokenized:
+            logger.warning(
+                "Each list holds single words, and is taken for the tokens of one sentence. "
+                "`tokenized=True` says so; for a row a word, give a list of rows"
+            )
+        return True, [parts]
+    if len(set(lengths)) > 1:
+        raise error(None, f"the lists have {' and '.join(map(str, lengths))} sentences")
+    return False, [list(row) for row in zip(*parts, strict=True)]
+
+
+def _has_no_space(item: Any) -> bool:
+    return isinstance(item, str) and len(item.split()) <= 1
+
+
+def _is_many(given: Any) -> bool:
+    return isinstance(given, (Iterable, DataFrame)) and not isinstance(given, (str, bytes, Tree))
+
+
+def _labels(given: Any) -> set[Any]:
+    """The index of a pandas Series, which for a row of a table names its columns."""
+    is_series = not isinstance(given, DataFrame) and callable(getattr(given, "keys", None))
+    return set(given.keys()) if is_series else set()
+
+
+def _items(given: Any) -> list[Any]:
+    if not isinstance(given, DataFrame):
+        return list(map(_plain, given.tolist() if isinstance(given, np.ndarray) else given))
+    names = list(given.columns)
+    if len(set(names)) < len(names):
+        raise error(None, "two columns of the table have the same name")
+    rows = zip(*(_items(given[name]) for name in names), strict=True)
+    if len(names) == 1:
+        return [cell for (cell,) in rows]
+    if names == list(range(len(names))):
+        return list(map(list, rows))
+    return [dict(zip(map(str, names), map(_cell, row), strict=True)) for row in rows]
+
+
+def _plain(item: Any) -> Any:
+    return item.tolist() if isinstance(item, (np.ndarray, np.generic)) else item
+
+
+def _cell(value: Any) -> Any:
+    """pandas has NaN, NA or NaT for an empty cell."""
+    missing = isinstance(value, float) and math.isnan(value)
+    return None if missing or type(value).__name__ in ("NAType", "NaTType") else value

@@ -1,0 +1,101 @@
+"""The protocol of a trained parser: what `load`, `parse`, `label` and spaCy need of a model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from lt_plugin.pipeline.limits import Limits
+from lt_plugin.pipeline.sentence import SINGLE, Example, Sentence
+from lt_plugin.trees import Span, Tree
+
+NOT_FINITE = "the model's output is not finite; its weights may hold a NaN"
+
+Group = Sequence[Sentence]
+Prediction = dict[str, Any]
+
+
+@dataclass(eq=False)
+class Parsed:
+    """What a parser made of one sentence. It fills in the parts that it has.
+
+    # Attributes
+
+    tree :
+        Over the user's words, `sentence.words`. It may be flat, and have labels.
+    span_probabilities : `(words, words + 1)`
+        At `[start, end]`, the probability that the span is a constituent.
+    details :
+        More fields for the sentence's line of JSON, such as a grammar's `log_prob`.
+    vector :
+        The sentence's.
+    phrase_vectors :
+        Those of the tree's constituents and words, if `nodes` asked for them.
+    is_finite :
+        If false, the model gave NaN or infinity, and the rest is not to be used.
+    """
+
+    sentence: Sentence
+    tree: Tree | None = None
+    span_probabilities: np.ndarray | None = None
+    details: dict[str, Any] | None = None
+    vector: np.ndarray | None = None
+    phrase_vectors: Mapping[Span, np.ndarray] | None = None
+    is_finite: bool = True
+
+
+class TrainedParser(Protocol):
+    """Gives trees for sentences that are already split into tokens.
+
+    A parser inherits from this, and implements `limits` and `parse_batch`. It is given only
+    sentences and batches within its limits, with gradients off.
+
+    # Attributes
+
+    sentence_names :
+        The sentences in a row that `predict_batch` takes.
+    answer_fields :
+        The fields of a prediction that hold its label or score. Without any, `label` refuses.
+    """
+
+    sentence_names: tuple[str, ...] = SINGLE
+    answer_fields: tuple[str, ...] = ()
+
+    @property
+    def limits(self) -> Limits: ...
+
+    def parse_batch(self, sentences: Sequence[Sentence], nodes: bool = False) -> Sequence[Parsed]:
+        """A result for each sentence. `nodes` asks for the phrases' vectors too."""
+        ...
+
+    @property
+    def vector_dim(self) -> int:
+        """The size of a sentence's vector, or 0 if there is none."""
+        return 0
+
+    @property
+    def sentences_together(self) -> int:
+        """Two for a model in which a sentence's tree depends on the other of its pair."""
+        return 1
+
+    def parse_groups(self, groups: Sequence[Group], nodes: bool) -> Sequence[Sequence[Parsed]]:
+        """`parse_batch`, for groups of one sentence or of `sentences_together`."""
+        return [(parsed,) for parsed in self.parse_batch([group[0] for group in groups], nodes)]
+
+    def predict_batch(self, examples: Sequence[Example]) -> Sequence[Prediction | None]:
+        """The fields of each row's prediction, or `None` where they are not finite."""
+        return [
+            {"tokens": list(each.tree.tokens), "tree": str(each.tree), **(each.details or {})}
+            if each.is_finite and each.tree
+            else None
+            for each in self.parse_batch([example.sentences[0] for example in examples])
+        ]
+
+    def require_trees(self) -> None:
+        """Raises a `NoTreesError` if the model builds none, as with an LSTM encoder."""
+        return
+
+    def report(self) -> None:
+        """Called after a run of batches, to warn about the input as a whole."""
+        return

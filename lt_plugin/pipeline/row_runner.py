@@ -1,0 +1,100 @@
+"""A trained parser's trees and predictions for the rows of a file."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+from statistics import fmean
+
+from lt_plugin.errors import SettingError
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.row import Row
+from lt_plugin.files.rows import in_batches
+from lt_plugin.files.tree_files import TreeRecord
+from lt_plugin.pipeline.inputs import Input
+from lt_plugin.pipeline.parser import NOT_FINITE, Parsed, Prediction, TrainedParser
+from lt_plugin.pipeline.running import failure, parse_rows, predict_examples, setting_aside
+from lt_plugin.pipeline.sentence import SINGLE, Example, Sentence
+
+Check = Callable[[Sentence, str], None]
+_PAIR = 2
+
+
+class RowRunner:
+    """Runs a parser on rows, in order. A bad row gets an `error`, and the others go on.
+
+    # Parameters
+
+    reader :
+        Makes a row's sentences.
+    check :
+        Called with each sentence and its name. It raises `ValueError` to refuse the sentence.
+    """
+
+    def __init__(self, parser: TrainedParser, reader: Input, check: Check | None = None) -> None:
+        self.parser, self.reader, self._check = parser, reader, check
+
+    def parsed(
+        self, rows: Iterable[Row], batch_size: int = 64
+    ) -> Iterator[tuple[TreeRecord, Parsed | None]]:
+        """Each sentence's record, with all that the parser made of it unless it is bad."""
+        self.parser.require_trees()
+
+        def read(part: tuple[int, Row, str]) -> tuple[int, Sentence]:
+            number, row, name = part
+            return number, self._checked(self.reader.sentence(row, name), row, name)
+
+        def run(good: list[tuple[int, Sentence]]) -> list[Parsed]:
+            groups = [[each for _, each in row] for _, row in groupby(good, itemgetter(0))]
+            return parse_rows(self.parser, groups, _PAIR * batch_size)
+
+        for batch in in_batches(iter(rows), batch_size):
+            parts = [(k, row, n) for k, row in enumerate(batch) for n in self.reader.parts(row)]
+            for (_, row, name), found in zip(parts, setting_aside(read, run, parts), strict=True):
+                record = self._record(row, name)
+                if isinstance(found, InputError):
+                    yield record._replace(error=str(found)), None
+                elif found.is_finite and found.tree:
+                    yield record._replace(tree=found.tree, details=found.details), found
+                else:
+                    yield record._replace(error=str(row.error(NOT_FINITE))), None
+
+    def predictions(
+        self, rows: Iterable[Row], batch_size: int = 64
+    ) -> Iterator[tuple[Row, Prediction]]:
+        """Each row, with its prediction."""
+
+        def run(examples: Sequence[Example]) -> list[Prediction]:
+            return predict_examples(self.parser, examples, batch_size)
+
+        for batch in in_batches(iter(rows), batch_size):
+            for row, found in zip(batch, setting_aside(self.example, run, batch), strict=True):
+                is_bad = isinstance(found, InputError)
+                yield row, failure(self.reader.id(row), str(found)) if is_bad else found  # type: ignore[misc]
+
+    def example(self, row: Row) -> Example:
+        """The row's sentences. Raises an `InputError` if the parser cannot take them."""
+        example = self.reader.example(row)
+        for sentence, name in zip(example.sentences, example.names, strict=True):
+            self._checked(sentence, row, name)
+        return example
+
+    def _checked(self, sentence: Sentence, row: Row, name: str) -> Sentence:
+        self.parser.limits.check(sentence, name, row.file, row.line)
+        try:
+            if self._check:
+                self._check(sentence, name)
+        except ValueError as error:
+            raise row.error(str(error)) from error
+        return sentence
+
+    def _record(self, row: Row, name: str) -> TreeRecord:
+        id, part = self.reader.id(row), None if name in SINGLE else name
+        labelled = not (part and self.reader.is_marked_unlabelled(row))
+        return TreeRecord(row, row.line if id is None else id, None, part, labelled)
+
+
+def certainty(parsed: Parsed) -> float:
+    """The mean probability of the tree's constituents, but for the whole sentence."""
+    if parsed.span_probabilities is None or parsed.tree is None:
+        raise SettingError("this model gives no span probabilities, so it has no certainty")
+    return fmean([parsed.span_probabilities[span] for span in parsed.tree.spans[1:]] or [1.0])

@@ -1,0 +1,96 @@
+"""Running a trained parser: bad rows are set aside, and the rest batched and put back in order."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import torch
+from tqdm.auto import tqdm
+
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.output import terminal_safe
+from lt_plugin.pipeline.batches import map_batches
+from lt_plugin.pipeline.parser import NOT_FINITE, Group, Parsed, Prediction, TrainedParser
+from lt_plugin.pipeline.sentence import Example
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+U = TypeVar("U")
+R = TypeVar("R")
+Progress = Callable[[list[list[int]]], Iterable[list[int]]]
+
+_SECONDS_BEFORE_PROGRESS = 2
+
+
+@torch.no_grad()
+def parse_rows(
+    parser: TrainedParser,
+    rows: Sequence[Group],
+    batch_size: int,
+    nodes: bool = False,
+    progress: Progress = iter,
+) -> list[Parsed]:
+    """The result for each sentence of each row, in order."""
+    width = parser.sentences_together
+    groups = [group for row in rows for group in ([row] if len(row) == width else zip(row))]
+    batches = parser.limits.batches(list(map(_longest, groups)), batch_size, width)
+    found = map_batches(lambda batch: parser.parse_groups(batch, nodes), groups, progress(batches))
+    parser.report()
+    return [parsed for group in found for parsed in group]
+
+
+@torch.no_grad()
+def predict_examples(
+    parser: TrainedParser, examples: Sequence[Example], batch_size: int, progress: Progress = iter
+) -> list[Prediction]:
+    """Each row's prediction, in order. One that is not finite has an `error` instead."""
+    lengths = [_longest(example.sentences) for example in examples]
+    batches = parser.limits.batches(lengths, batch_size, len(parser.sentence_names))
+    found = map_batches(parser.predict_batch, examples, progress(batches))
+    parser.report()
+    return [
+        failure(each.id, f"{each.location}: {NOT_FINITE}") if fields is None
+        else with_id(each.id, fields)
+        for each, fields in zip(examples, found, strict=True)
+    ]  # fmt: skip
+
+
+def setting_aside(
+    read: Callable[[T], U], run: Callable[[list[U]], Iterable[R]], items: Iterable[T]
+) -> list[R | InputError]:
+    """Reads each item, and runs the good ones together. A bad one's result is its error."""
+    good: list[U] = []
+    errors: list[InputError | None] = []
+    for item in items:
+        try:
+            good.append(read(item))
+            errors.append(None)
+        except InputError as error:
+            errors.append(error)
+    results = iter(run(good) if good else ())
+    return [error or next(results) for error in errors]
+
+
+def with_id(id: object, fields: Prediction) -> Prediction:
+    """The id comes first, and only if the input had one."""
+    return fields if id is None else {"id": id, **fields}
+
+
+def failure(id: object, message: str) -> Prediction:
+    """Logs the message, and gives it as a bad row's prediction."""
+    logger.error("%s", terminal_safe(message))
+    return with_id(id, {"error": message})
+
+
+def with_progress(batches: list[list[int]]) -> Iterator[list[int]]:
+    """Shows a progress bar once the batches have taken a while."""
+    rows = sum(map(len, batches))
+    with tqdm(total=rows, delay=_SECONDS_BEFORE_PROGRESS, leave=False) as bar:
+        for batch in batches:
+            yield batch
+            bar.update(len(batch))
+
+
+def _longest(sentences: Group) -> int:
+    return max(len(sentence.tokens) for sentence in sentences)

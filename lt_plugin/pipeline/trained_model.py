@@ -1,0 +1,211 @@
+"""What `lt_plugin.load` returns."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lt_plugin.errors import SettingError
+from lt_plugin.files.columns import Columns
+from lt_plugin.files.corpora import Source, locate
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.row import TEXT, TOKENS, PlainText, Row, column_key
+from lt_plugin.files.tree_files import TreeRecord
+from lt_plugin.pipeline import given
+from lt_plugin.pipeline.inputs import Input
+from lt_plugin.pipeline.parser import NOT_FINITE, Parsed, Prediction, TrainedParser
+from lt_plugin.pipeline.row_runner import RowRunner
+from lt_plugin.pipeline.running import parse_rows, predict_examples, setting_aside, with_progress
+from lt_plugin.pipeline.sentence import SINGLE, Example, Sentence
+from lt_plugin.pipeline.text_input import TextInput
+from lt_plugin.trees import Span, Tree
+
+
+class Phrase(NamedTuple):
+    """A constituent. Its `span` is the start and end of its tokens, as in a slice."""
+
+    span: Span
+    text: str
+    vector: np.ndarray
+
+
+class TrainedModel:
+    """A trained model, for use on sentences in Python.
+
+    A sentence is a string, a list of tokens, or a `Tree`, whose tokens and shape are then given.
+    Many sentences are a list, generator, array, Series or DataFrame. A list of strings is many
+    sentences, unless `tokenized` is true. `tokenized` also says that strings are to be split at
+    spaces alone. Results keep the input's order.
+
+    # Attributes
+
+    parser :
+        What gives the trees, vectors and predictions.
+    input :
+        What turns text into the parser's tokens.
+    batch_size :
+        The most sentences or pairs in a batch. Long ones go in smaller batches.
+    """
+
+    def __init__(self, parser: TrainedParser, input: Input, batch_size: int = 128) -> None:
+        self.parser, self.input, self.batch_size = parser, input, batch_size
+
+    def encode(self, sentences: Any, *, tokenized: bool = False) -> np.ndarray:
+        """An array with a row for each sentence, or for one sentence its vector."""
+        one, items = given.sentences_in(sentences, tokenized)
+        if not items:
+            return np.zeros((0, self.parser.vector_dim), np.float32)
+        vectors = np.stack(list(map(_vector, self._run(items, tokenized))))
+        return vectors[0] if one else vectors
+
+    def parse(self, sentences: Any, *, tokenized: bool = False) -> Any:
+        """The `Tree` over a sentence's words, or for many sentences a list of them."""
+        self.parser.require_trees()
+        one, items = given.sentences_in(sentences, tokenized)
+        trees = [parsed.tree for parsed in self._run(items, tokenized)]
+        return trees[0] if one else trees
+
+    def span_probabilities(self, sentences: Any, *, tokenized: bool = False) -> Any:
+        """A sentence's array, or a list of them: `[start, end]` is the probability of that span."""
+        one, items = given.sentences_in(sentences, tokenized)
+        tables = [parsed.span_probabilities for parsed in self._run(items, tokenized)]
+        if any(table is None for table in tables):
+            raise SettingError("this model gives no span probabilities")
+        return tables[0] if one else tables
+
+    def phrases(self, sentences: Any, *, tokenized: bool = False, words: bool = False) -> Any:
+        """A sentence's `Phrase`s, each before those inside it, or for many a list of those.
+
+        `words` adds the single words. As those have no phrases, a list of single words is taken
+        for one sentence.
+        """
+        self.parser.require_trees()
+        one, items = given.sentences_in(sentences, tokenized)
+        if len(items) > 1 and all(map(self._is_word, items)):
+            one, items = True, [items]
+        phrases = [_phrases(parsed, words) for parsed in self._run(items, tokenized, nodes=True)]
+        return phrases[0] if one else phrases
+
+    def predict(self, *inputs: Any, tokenized: bool = False) -> Any:
+        """The prediction for a sentence or pair, or for many of them a list of predictions.
+
+        A pair is two arguments, a tuple, or a dict with `premise` and `hypothesis`. Many pairs are
+        a list of those, a DataFrame, or the premises and the hypotheses as two arguments. A
+        prediction is a dict like a line of `lt-plugin label`. Among many, a bad row gets an
+        `error`; alone, it raises.
+        """
+
+        def read(k: int) -> Example:
+            return self._example(rows[k], None if one else k, tokenized)
+
+        def run(examples: list[Example]) -> list[Prediction]:
+            return predict_examples(self.parser, examples, self.batch_size, with_progress)
+
+        one, rows = given.rows_in(inputs, self.parser.sentence_names, tokenized, self._is_word)
+        if not one:
+            found = setting_aside(read, run, range(len(rows)))
+            return [{"error": str(f)} if isinstance(f, InputError) else f for f in found]
+        (prediction,) = run([read(0)])
+        if "error" in prediction:
+            raise given.error(None, NOT_FINITE)
+        return prediction
+
+    def parse_file(
+        self, file: str | os.PathLike | Source, input_format: str | None = None
+    ) -> Iterator[TreeRecord]:
+        """A record for each sentence of a file, as `lt-plugin parse` writes them."""
+        runner = RowRunner(self.parser, self.reader(None, input_format))
+        rows = runner.reader.rows(file if isinstance(file, Source) else locate(os.fspath(file)))
+        return (record for record, _ in runner.parsed(rows, self.batch_size))
+
+    def reader(self, names: tuple[str, ...] | None, input_format: str | None = None) -> Input:
+        """What reads these sentences from a file's rows or, for `None`, whichever a row has."""
+        return self.input.for_input(names, input_format)
+
+    def export(self, folder: str | os.PathLike, force: bool = False) -> None:
+        """Writes a folder that `lt_plugin.load` opens without AllenNLP, and that runs no code.
+
+        `force` replaces an earlier export.
+        """
+        from lt_plugin.pipeline.export.folder import write_folder
+
+        write_folder(folder, self.parser, self.input, force)
+
+    def sentence(self, item: Any, number: int | None = None, tokenized: bool = False) -> Sentence:
+        """One sentence as the parser takes it. An error gives `number` as its index."""
+        if isinstance(item, Mapping):
+            sentence = self._named(item, number, SINGLE, tokenized).sentences[0]
+        elif isinstance(item, Tree):
+            sentence = self.input.sentence_type.from_tree(item)
+        else:
+            fields = PlainText(_text_fields(item, number, tokenized))
+            row = Row(given.place(number), None, fields)  # type: ignore[arg-type]
+            sentence = self.input.plain_sentence(row, fields[TEXT])
+        self.parser.limits.check(sentence, "sentence", given.place(number), None)
+        return sentence
+
+    def _run(self, items: list[Any], tokenized: bool, nodes: bool = False) -> list[Parsed]:
+        rows = [(self.sentence(item, k, tokenized),) for k, item in enumerate(items)]
+        found = parse_rows(self.parser, rows, self.batch_size, nodes, with_progress)
+        for k, parsed in enumerate(found):
+            if not parsed.is_finite:
+                raise given.error(k, NOT_FINITE)
+        return found
+
+    def _example(self, item: Any, number: int | None, tokenized: bool) -> Example:
+        names = self.parser.sentence_names
+        if isinstance(item, Mapping):
+            return self._named(item, number, names, tokenized)
+        if isinstance(item, str) or not isinstance(item, Sequence) or len(item) != len(names):
+            wanted = "a pair of sentences" if len(names) > 1 else "one sentence"
+            raise given.error(number, f"the model takes {wanted}")
+        return _example(number, names, [self.sentence(each, number, tokenized) for each in item])
+
+    def _named(
+        self, item: Mapping, number: int | None, names: tuple[str, ...], tokenized: bool
+    ) -> Example:
+        """A row with named columns, which are found as those of a file are."""
+        fields = {column_key(str(key)): value for key, value in item.items()}
+        columns = self.input.columns if isinstance(self.input, TextInput) else Columns()
+        cells = [item[name] if name in item else columns.get(name, fields) for name in names]
+        for name, cell in zip(names, cells, strict=True):
+            if cell is None:
+                raise given.error(
+                    number, f"the {name} is missing, among {', '.join(map(str, item))}"
+                )
+        return _example(number, names, [self.sentence(cell, number, tokenized) for cell in cells])
+
+    def _is_word(self, item: Any) -> bool:
+        """Whether the item is one token. A language without spaces needs the tokenizer to tell."""
+        if not isinstance(item, str) or len(item.split()) != 1:
+            return False
+        return item.isascii() or len(self.sentence(item).tokens) <= 2
+
+
+def _example(number: int | None, names: tuple[str, ...], sentences: list[Sentence]) -> Example:
+    row = Row(given.place(number), None, {})  # type: ignore[arg-type]
+    return Example(row, None, names, tuple(sentences))
+
+
+def _text_fields(item: Any, number: int | None, tokenized: bool) -> dict[str, Any]:
+    if isinstance(item, str):
+        return {TEXT: item, TOKENS: item.split()} if tokenized else {TEXT: item}
+    if isinstance(item, Sequence) and all(isinstance(word, str) and word.strip() for word in item):
+        return {TEXT: " ".join(item), TOKENS: item}
+    raise given.error(number, f"{item!r:.60} is not a string, a list of tokens or a Tree")
+
+
+def _vector(parsed: Parsed) -> np.ndarray:
+    if parsed.vector is None or not parsed.vector.size:
+        raise SettingError("this model gives trees, but no vectors")
+    return parsed.vector
+
+
+def _phrases(parsed: Parsed, words: bool) -> list[Phrase]:
+    _vector(parsed)
+    tree, vectors = parsed.tree, parsed.phrase_vectors
+    if tree is None or vectors is None:
+        raise SettingError("this model gives no vectors for phrases")
+    spans = sorted(vectors, key=lambda span: (span[0], -span[1])) if words else tree.spans
+    return [Phrase(span, " ".join(tree.tokens[slice(*span)]), vectors[span]) for span in spans]
