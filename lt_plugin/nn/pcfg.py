@@ -10,7 +10,10 @@ import torch
 from torch import Tensor
 
 from lt_plugin.nn.backend import Call, Operation, numba_kernel
+from lt_plugin.nn.chart import best_tree
 from lt_plugin.nn.chart.inside import inside
+from lt_plugin.nn.chart.prefix import prefixes
+from lt_plugin.nn.emission import emission
 from lt_plugin.nn.encoder import check_choice, check_positive
 from lt_plugin.nn.layout import ChartIndex, Sentences
 from lt_plugin.nn.layout.autograd import eager
@@ -148,7 +151,9 @@ class Pcfg(torch.nn.Module):
                 torch.nn.init.xavier_uniform_(weight)
 
     def rules(self) -> Rules:
-        return Rules(self._root(), self._children().exp().permute(2, 0, 1), self._words().T)
+        """The probabilities of all the rules."""
+        words = precise(self._emitters() @ self.word_vectors.T).log_softmax(-1)
+        return Rules(self._root(), self._children().exp().permute(2, 0, 1), words.T)
 
     def forward(
         self, words: Tensor, lengths: Sequence[int] | None = None, potentials: Tensor | None = None
@@ -196,13 +201,9 @@ class Pcfg(torch.nn.Module):
         marks = [mark and length > 1 for mark, length in zip(marks, whole.row_lengths, strict=True)]
         shorter = [n - mark for n, mark in zip(whole.row_lengths, marks, strict=True)]
         batch, log_prob, marginal, category = self._posteriors(words, shorter, potentials)
-        sentences, index, longest = batch.sentences, batch.index, whole.longest
-
-        spans = category.new_full((len(words), longest - 1, 2), -1)
-        best = index.spans(_best_splits(sentences, index, marginal))
-        best = best.masked_fill(~sentences.gap_mask()[..., None], -1)
-        spans[:, : best.size(1)] = sentences.restore(best, fill=-1)
+        longest = whole.longest
         marginals = batch.padded(marginal, fill=0, longest=longest)
+        spans = best_tree(marginals, shorter, self.backend)
         for row, length in enumerate(whole.row_lengths):
             if marks[row]:
                 spans[row, length - 2, 0], spans[row, length - 2, 1] = 0, length
@@ -211,10 +212,20 @@ class Pcfg(torch.nn.Module):
             marginal.new_zeros(len(words), 0),
             spans,
             whole.row_lengths,
-            log_prob=sentences.restore(log_prob),
+            log_prob=batch.sentences.restore(log_prob),
             marginals=marginals,
             categories=batch.padded(category, fill=-1, longest=longest),
         )
+
+    @torch.no_grad()
+    def prefix_log_probs(self, words: Tensor, lengths: Sequence[int] | None = None) -> Tensor:
+        """At `[row, k]`, log P(a sentence starts with the row's first k words), in float64.
+
+        The result is (batch, longest + 1), with zeros past a row's length, and has no gradient.
+        """
+        batch = self._batch(words, lengths, None)
+        found = prefixes(batch.sentences, batch.index, batch.words, batch.children, batch.root)
+        return batch.padded(found, fill=0)[:, 0]
 
     def category_name(self, category: int) -> str:
         """`NT0`, `NT1`, … for the nonterminals, and `T0`, `T1`, … for the preterminals."""
@@ -231,18 +242,17 @@ class Pcfg(torch.nn.Module):
         scores = [parents @ side(self.symbols).T for side in (self.as_left, self.as_right)]
         return precise(torch.stack(scores)).log_softmax(-1)
 
-    def _words(self) -> Tensor:
-        """log P(word | preterminal), (M, vocabulary)."""
-        scores = self.to_word(self.symbols[self.nonterminals :]) @ self.word_vectors.T
-        return precise(scores).log_softmax(-1)
+    def _emitters(self) -> Tensor:
+        """For each preterminal, the vector whose product with a word's is that word's score."""
+        return self.to_word(self.symbols[self.nonterminals :])
 
     def _batch(
         self, words: Tensor, lengths: Sequence[int] | None, potentials: Tensor | None
     ) -> _Batch:
         sentences = self._sentences(words, lengths)
         index = ChartIndex(sentences)
-        # Unlike indexing, `index_select` has a gradient that repeats on several threads.
-        emitted = self._words().index_select(1, sentences.pack(words)[index.first_words]).T
+        in_cells = sentences.pack(words)[index.first_words]
+        emitted = emission(self._emitters(), self.word_vectors, in_cells)
         if potentials is not None:
             least = (len(words), sentences.longest, sentences.longest + 1)
             if potentials.dim() != 3 or any(map(operator.lt, potentials.shape, least)):
@@ -251,9 +261,7 @@ class Pcfg(torch.nn.Module):
                 )
             potentials = potentials[_places(sentences, index)][sentences.words :]
             potentials = potentials.to(emitted.dtype).clamp(-_LARGEST_POTENTIAL, _LARGEST_POTENTIAL)
-        return _Batch(
-            sentences, index, emitted.contiguous(), self._children(), self._root(), potentials
-        )
+        return _Batch(sentences, index, emitted, self._children(), self._root(), potentials)
 
     @eager
     def _inside(self, batch: _Batch, probe: Tensor | None = None) -> Tensor:
@@ -295,14 +303,3 @@ def _places(sentences: Sentences, index: ChartIndex) -> tuple[Tensor, Tensor, Te
     """Each cell's row of the batch, start and end."""
     sentence, start, end = index.coordinates()
     return sentences.tensor(sentences.rows)[sentence], start, end
-
-
-def _best_splits(sentences: Sentences, index: ChartIndex, marginals: Tensor) -> Tensor:
-    """For each cell, the width of the left child in the subtree with the largest sum."""
-    best, left_widths = marginals.clone(), torch.zeros_like(marginals, dtype=torch.long)
-    for width in range(2, sentences.longest + 1):
-        left, right = index.children(width)
-        total, split = (best[left] + best[right]).max(-1)
-        best[index.of_width(width)] += total
-        left_widths[index.of_width(width)] = split + 1
-    return left_widths

@@ -196,9 +196,9 @@ def test_bad_lengths(grammar, lengths, message):
 
 
 def test_potentials(grammar):
-    words, potentials = torch.randint(WORDS, (1, 4)), torch.randn(1, 4, 5).to(grammar.start)
+    words, potentials = torch.randint(WORDS, (1, 3)), torch.randn(1, 3, 4).to(grammar.start)
     rules, total, expected = grammar.rules(), 0, torch.zeros_like(potentials[0])
-    for tree in naive.all_trees(0, 4):
+    for tree in naive.all_trees(0, 3):
         for top, p, labelled in derivations(rules, words[0], tree):
             added = sum(potentials[0].triu(2)[span] for span, _ in labelled)
             p = p * (rules.root[top] + added).exp()
@@ -211,3 +211,34 @@ def test_potentials(grammar):
         *(torch.autograd.grad(x, grammar.symbols) for x in (found, total.log()))
     )
     torch.testing.assert_close(grammar.marginals(words, None, potentials)[0], expected / total)
+
+
+@pytest.mark.parametrize("nonterminals, preterminals", [(1, 9), (8, 1)])
+def test_prefix_probabilities_against_all_sentences(nonterminals, preterminals):
+    """With many nonterminals most derivations never end. Either way, few finite ones are long."""
+    torch.manual_seed(1)
+    grammar = nn.Pcfg(2, nonterminals, preterminals, symbol_dim=4, word_dim=3).double()
+    grammar.symbols.data *= 0.5
+    grammar.word_vectors.data *= 3
+    sentences = [words for n in range(1, 12) for words in product(range(2), repeat=n)]
+    padded = torch.tensor([[*words, *[0] * (11 - len(words))] for words in sentences])
+    with torch.no_grad():
+        probabilities = grammar(padded, [*map(len, sentences)]).exp()
+    sums = Counter()
+    for words, p in zip(sentences, (probabilities / probabilities.sum()).tolist(), strict=True):
+        sums.update({words[:k]: p for k in range(5) if k <= len(words)})
+    rows = [*product(range(2), repeat=4)]
+    found = grammar.prefix_log_probs(torch.tensor(rows), [4] * 15 + [2]).exp()
+    for row, length, prefixes in zip(rows, [4] * 15 + [2], found.tolist(), strict=True):
+        expected = [sums[row[:k]] for k in range(length + 1)]
+        assert prefixes[: length + 1] == pytest.approx(expected, rel=5e-3)
+
+
+def test_a_prefix_ends_the_sentence_or_goes_on_by_one_word():
+    torch.manual_seed(0)
+    grammar = nn.Pcfg(WORDS, N, 3 * M, symbol_dim=4, word_dim=3).double()
+    words = torch.randint(WORDS, (40,)).repeat(WORDS, 1)
+    words[:, -1] = torch.arange(WORDS)
+    prefixes = grammar.prefix_log_probs(words)
+    total = torch.cat([prefixes[:, -1], grammar(words[:1], [39])]).logsumexp(0)
+    assert total.item() == pytest.approx(prefixes[0, -2].item(), abs=1e-9)

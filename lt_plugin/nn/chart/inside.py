@@ -54,7 +54,7 @@ def inside(
         if whole.start < whole.stop:
             totals.append((log_inside[index.rank[sentences.starts[whole]]] + top).logsumexp(-1))
         if width < sentences.longest:
-            chart.append(_log_matmul(log_inside, rules))
+            chart.append(log_matmul(log_inside, rules))
     return torch.cat(totals[::-1])
 
 
@@ -62,7 +62,7 @@ def _sum_splits(splits: Tensor, _: Tensor) -> tuple[Tensor, Tensor]:
     return splits.logsumexp(1), splits.new_empty(0)
 
 
-def _log_matmul(log_rows: Tensor, matrix: Tensor) -> Tensor:
+def log_matmul(log_rows: Tensor, matrix: Tensor) -> Tensor:
     """log(exp(`log_rows`)·`matrix`), with one scale a row. A probability never reaches zero."""
     scale = log_rows.detach().amax(-1, keepdim=True)
     product = precise((log_rows - scale).exp() @ matrix)

@@ -17,7 +17,7 @@ from lt_plugin.nn._kernels.cpu.runtime.simd import LANES, element, load, load_wi
 from lt_plugin.nn._kernels.cpu.runtime.vectors import Floats, Integers, clear, copy, dot
 
 FLOOR = 1e-30
-BLOCK = 4 * LANES  # Rows are padded to a multiple of this.
+BLOCK = 2 * LANES  # Rows are padded to a multiple of this.
 _HALVINGS = np.append(0.5 ** np.arange(126), 0).astype(np.float32)
 
 
@@ -203,18 +203,14 @@ def _weight(chart: Chart, scale: int, left: int, right: int) -> float:
 @helper
 def _sum_products(memory: Floats, to: int, d: int, terms: _Terms, count: int, start: float) -> None:
     """Writes `start` plus the first `count` terms at `to`."""
-    half = BLOCK // 2
-    clear(memory, to, half)
+    clear(memory, to, BLOCK)
     initial = load_wide(memory, to) + start
     for j in range(0, d, BLOCK):
-        low = high = initial
+        sums = initial
         for k in range(count):
             a, b = element(terms.first, k) + j, element(terms.second, k) + j
-            weight = element(terms.weights, k)
-            low += weight * load_wide(memory, a) * load_wide(memory, b)
-            high += weight * load_wide(memory, a + half) * load_wide(memory, b + half)
-        store(memory, to + j, low)
-        store(memory, to + j + half, high)
+            sums += element(terms.weights, k) * load_wide(memory, a) * load_wide(memory, b)
+        store(memory, to + j, sums)
 
 
 @helper
