@@ -11,6 +11,8 @@ from lt_plugin.files.row import PlainText, Row, column_key, find_key
 logger = logging.getLogger(__name__)
 
 PAIR = ("premise", "hypothesis")
+NLI_MARKS = ("-", "-1", "hidden")
+"""The ways in which NLI corpora mark a row as having no label."""
 _USUAL_NAMES = {
     "premise": "sentence1 premise sentence_A text1 text_a sent1 s1 question1 #1_String "
     "example.premise context question",
@@ -34,7 +36,7 @@ class Columns:
     """Finds each part of a row under its name in `names`, or else the first of its usual names."""
 
     def __init__(self, names: Mapping[str, str] | None = None) -> None:
-        self.given = given = dict(names or {})
+        self.names = given = dict(names or {})
         if unknown := ", ".join(sorted(set(given) - set(_USUAL_NAMES))):
             raise SettingError(f"columns takes {', '.join(_USUAL_NAMES)}, not {unknown}")
         self._keys = {part: [*map(column_key, text.split())] for part, text in _USUAL_NAMES.items()}
@@ -70,25 +72,26 @@ class Columns:
 
     def missing(self, part: str) -> str:
         names = " or ".join(f"`{name}`" for name in _USUAL_NAMES[part].split()[:2])
-        names = f"`{self.given[part]}`" if part in self.given else names
+        names = f"`{self.names[part]}`" if part in self.names else names
         return f"the row has no {part} ({names}; name another field in `columns`)"
 
     def warn_of_rivals(self, part: str, row: Row) -> None:
         """Warns if several of the row's columns could hold the part, and no setting says which."""
-        taken = self.key(part, row.fields)
-        rivals = [f"`{k}`" for k in row.fields if k != taken and column_key(k) in self._keys[part]]
-        if rivals and part not in self.given:
+        taken = self.key(part, row.fields) or ""
+        fitting = [key for key in row.fields if column_key(key) in self._keys[part]]
+        rivals = [f"`{row.written(key)}`" for key in fitting if key != taken]
+        if rivals and part not in self.names:
             message = "%s: `%s` is taken for the %s, but %s could be too. Name one in `columns`"
-            logger.warning(message, row.location, taken, part, " or ".join(rivals))
+            logger.warning(message, row.location, row.written(taken), part, " or ".join(rivals))
 
     def checked(self, rows: Iterable[Row], ignore: Container[str] = ()) -> Iterator[Row]:
         """A file's rows. No other column may stand in for one in `names`, and each must occur."""
-        given = [part for part in self.given if part not in ignore]
+        given = [part for part in self.names if part not in ignore]
         unseen, last = list(given), None
         for row in rows:
             if given and not row.problem and not isinstance(row.fields, PlainText):
                 last = row
-                absent = [part for part in given if not find_key(self.given[part], row.fields)]
+                absent = [part for part in given if not find_key(self.names[part], row.fields)]
                 unseen = [part for part in unseen if part in absent]
                 if replaced := next((part for part in absent if self.key(part, row.fields)), None):
                     row = row._replace(problem=self._unmatched(replaced, row))
@@ -99,12 +102,11 @@ class Columns:
             raise last.error(self._unmatched(unseen[0], last))
 
     def _unmatched(self, part: str, row: Row) -> str:
-        return f"`columns` names the {part} `{self.given[part]}`, but {row.listing()}"
+        return f"`columns` names the {part} `{self.names[part]}`, but {row.listing()}"
 
 
 def says_unlabelled(value: Any) -> bool:
-    """Whether this is one of the ways in which NLI corpora mark a row as having no label."""
-    return label_spelling(value) in ("-", "-1", "hidden")
+    return label_spelling(value) in NLI_MARKS
 
 
 def label_spelling(value: Any) -> str:

@@ -21,7 +21,7 @@ _BETWEEN_OBJECTS = re.compile(r"[\s,]*")
 def object_row(file: str, line: int, value: Any) -> Row:
     if not isinstance(value, dict):
         return Row(file, line, {}, "the row is not a JSON object")
-    return Row(file, line, _fields(value))
+    return Row(file, line, _fields(value), None, tuple(value))
 
 
 def _fields(value: dict[str, Any], depth: int = 8) -> dict[str, Any]:

@@ -10,11 +10,20 @@ class KeptColumns:
     """The columns called `names` or, if there are none, all those of `first`.
 
     A name that is `taken` by a field of the predictions gets `input_` before it. A row without
-    one of the columns has `None` for it.
+    one of the columns has `None` for it. All of `first`'s go by their `column_key`s, unless
+    they are wanted `as_written`.
     """
 
-    def __init__(self, names: Sequence[str], first: Row | None, taken: Collection[str]) -> None:
-        self._names = list(dict.fromkeys(names or filter(None, first.fields if first else ())))
+    def __init__(
+        self,
+        names: Sequence[str],
+        first: Row | None,
+        taken: Collection[str],
+        as_written: bool = False,
+    ) -> None:
+        if first and not names:
+            names = [*filter(None, (as_written and first.header) or first.fields)]
+        self._names = list(dict.fromkeys(names))
         taken = set(map(column_key, taken))
         self.headings = list(self._names)
         for place, name in enumerate(self._names):

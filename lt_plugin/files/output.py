@@ -1,9 +1,11 @@
 """Output that stays well-formed, whatever the user's text holds."""
 
+import csv
+import io
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from lt_plugin.trees.drawing import printable
@@ -11,6 +13,9 @@ from lt_plugin.trees.drawing import printable
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # JSON allows these as they are, but terminals obey them and some readers end a line at them.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
+
+# A negative number is no formula, and nor is the dash that stands for no label.
+_FORMULA = re.compile(r"(?!-[\d.]*\Z)[-=+@\t\r]")
 
 
 def json_line(value: Any, ascii: bool = False) -> str:
@@ -23,6 +28,17 @@ def json_line(value: Any, ascii: bool = False) -> str:
     return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
+def csv_line(values: Iterable[Any]) -> str:
+    """One record of CSV. Text that a spreadsheet would run as a formula gets an apostrophe first.
+
+    >>> print(csv_line(["a, b", -1.5, "=A1", None]))
+    "a, b",-1.5,'=A1,
+    """
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_cell, values))  # It quotes only its own line end, CR LF.
+    return line.getvalue().removesuffix("\r\n")
+
+
 def terminal_safe(text: str, keep: str = "\n\t") -> str:
     r"""The text with its control characters, but those in `keep`, shown as escapes.
 
@@ -30,6 +46,14 @@ def terminal_safe(text: str, keep: str = "\n\t") -> str:
     a\x1b[2Jb
     """
     return printable(text, keep)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, (list, dict)):
+        return json_line(value)
+    if not isinstance(value, str):
+        return value
+    return terminal_safe("'" * bool(_FORMULA.match(value)) + value, keep="\r\n\t")
 
 
 def _valid(value: Any) -> Any:

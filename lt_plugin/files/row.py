@@ -29,12 +29,16 @@ class PlainText(dict):
 
 
 class Row(NamedTuple):
-    """A record's fields by `column_key`, or the reason why it has none."""
+    """A record's fields by `column_key`, or the reason why it has none.
+
+    `header` has the names of its columns as the file spells them.
+    """
 
     file: str
     line: int
     fields: dict[str, Any]
     problem: str | None = None
+    header: tuple[str, ...] = ()
 
     @property
     def location(self) -> str:
@@ -54,6 +58,10 @@ class Row(NamedTuple):
         if (key := find_key(name, self.checked())) is None:
             raise self.error(f"there is no column `{name}`; {self.listing()}")
         return self.fields[key]
+
+    def written(self, key: str) -> str:
+        """The file's own spelling of a column's name."""
+        return dict(zip(column_keys(self.header), self.header, strict=True)).get(key, key)
 
     def listing(self) -> str:
         return f"the row has only {', '.join(filter(None, self.fields)) or 'nothing'}"

@@ -44,30 +44,30 @@ def table_rows(
 
     Where files were joined, the header comes again, and gives the order of the columns below it.
     """
-    written = [name.strip() for name in split_cells(header.text, delimiter)]
+    written = tuple(name.strip() for name in split_cells(header.text.rstrip("| \n"), delimiter))
     plain = (column_key(name) for name in written if not name.startswith("_"))
     if twice := next(duplicates_everseen(filter(None, plain)), None):
         raise InputError(file, header.number, f"two columns are named `{twice}`; rename one")
-    names = header_names(header.text.rstrip("| \n"), delimiter)
+    names = column_keys(written)
     spellings = {*names, *map(str.lower, written)} - {""}
     for line, cells in _records(lines, header, delimiter, len(names), settings):
-        if names[-2:] == ["label1", "goldlabel"]:  # GLUE's header omits label2 to label5.
+        if names[-2:] == ("label1", "goldlabel"):  # GLUE's header omits label2 to label5.
             del cells[len(names) - 1 : -1]
         if line.error:
             yield Row(file, line.number, {}, line.error)
         elif line.number == header.number or not any(cells):
             continue
-        elif len(spellings.intersection(map(str.lower, cells))) > 1 and _names(cells, names):
+        elif len(spellings.intersection(map(str.lower, cells))) > 1 and _is_header(cells, names):
             logger.warning("%s, line %d: a second header names the rows below", file, line.number)
-            names = [*column_keys(tuple(cells))]
+            names = column_keys(written := tuple(cells))
         elif any(cells[len(names) :]):
             cause = f"the row has {len(cells)} cells, and the header {len(names)}"
             yield Row(file, line.number, {}, cause)
         elif line.number > header.number + 1 or not _RULE.fullmatch(line.text):
-            yield Row(file, line.number, dict(zip(names, cells, strict=False)))
+            yield Row(file, line.number, dict(zip(names, cells, strict=False)), None, written)
 
 
-def _names(cells: list[str], names: list[str]) -> bool:
+def _is_header(cells: list[str], names: tuple[str, ...]) -> bool:
     """Whether the cells are a header with all the columns of `names`, or with no others."""
     new, old = set(column_keys(tuple(cells))) - {""}, set(names) - {""}
     return new >= old or new <= old

@@ -19,8 +19,9 @@ from allennlp.models import Archive, Model
 from allennlp.modules import Embedding
 from torch import Tensor
 
-from lt_plugin.data.readers.labels import same_label
+from lt_plugin.data.readers.labels import Spellings
 from lt_plugin.data.readers.listops import ListOpsReader
+from lt_plugin.data.readers.survey import listed
 from lt_plugin.data.readers.vocabulary import END_OF_TRAINING_WORDS
 from lt_plugin.files.atomic import atomic_write
 from lt_plugin.models.archives import read_archive
@@ -137,7 +138,7 @@ def _settings(parent: Archive, target: str) -> dict[str, Any]:
 
 
 def _take_batch_costs(config: dict[str, Any], parent: Archive) -> None:
-    """The config's own are safe for any encoder, and so too strict for most."""
+    """Sizes the batches for the parent's encoder, as the config sizes them for the costliest."""
     exponent = traits(parent.model.encoder).cost_exponent
     for loader in ("data_loader", "validation_data_loader"):
         sampler = config.get(loader, {}).get("batch_sampler", {})
@@ -173,9 +174,7 @@ def _take_weights(child: Any, parent: Any) -> None:
         rows = [parent.vocab.get_token_index(word, namespace) for word in words]
         old[f"{name}.weight"] = old[f"{name}.weight"][rows]
     same_input = old["classifier.0.weight"].shape == new["classifier.0.weight"].shape
-    known = [
-        same_label(label, tuple(parent.labels)) if same_input else None for label in child.labels
-    ]
+    known = [*map(Spellings(parent.labels if same_input else ()).same, child.labels)]
     for key in ("classifier.2.weight", "classifier.2.bias"):
         old[key] = _by_label(new[key], old[key], known, parent.labels)
     fresh = ("scale.", "baseline") + (() if same_input else ("classifier.",))
@@ -188,15 +187,15 @@ def _take_weights(child: Any, parent: Any) -> None:
     ]
     logger.info(
         "Fine-tuning for %s; %s",
-        ", ".join(child.labels),
-        f"new to the parent: {', '.join(untrained)}" if untrained else "none is new to the parent",
+        listed(child.labels),
+        f"new to the parent: {listed(untrained)}" if untrained else "none is new to the parent",
     )
 
 
 def _by_label(new: Tensor, old: Tensor, known: list[str | None], labels: list[str]) -> Tensor:
-    return torch.stack(
-        [old[labels.index(name)] if name else new[k] for k, name in enumerate(known)]
-    )
+    """The rows of `new`, but with the row of `old` for each label that the parent knows."""
+    rows = dict(zip(labels, old, strict=True))
+    return torch.stack([rows[name] if name else new[k] for k, name in enumerate(known)])
 
 
 def _merged(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -90,8 +90,8 @@ class LatentTreeModel(Model):
         if not self.vocab.get_vocab_size("labels"):
             self.vocab.add_tokens_to_namespace(list(NLI_LABELS), "labels")
         self.labels = list(self.vocab.get_index_to_token_vocabulary("labels").values())
-        if "-" in self.labels:
-            raise ConfigurationError("`-` marks a row without a label, and must not be a class")
+        if {"-", NLI_LABELS[0]}.issubset(self.labels):
+            raise ConfigurationError("in NLI, `-` marks a row without a label, and is no class")
         if len(self.labels) < 2:
             raise ConfigurationError(f"the training data has only one label, {self.labels[0]}")
 

@@ -157,19 +157,23 @@ class Confusion(Metric):
         return metrics
 
     def _table(self, counts: Counter) -> dict[str, float]:
-        """Zeros too, or the trainer would report an earlier epoch's count in their place."""
+        """Every cell's count. Without the zeros, the trainer would report an earlier epoch's."""
         if len(self._labels) > _MOST_LABELS_IN_A_TABLE:
             return {}
         cells: Counter[tuple[int, int]] = Counter()
         for (gold, predicted, _), rows in counts.items():
             cells[gold, predicted] += rows
         golds = {gold for gold, _ in cells}
-        return {
+        table = {
             f"confusion_{gold_name}_as_{name}": cells[gold, predicted]
             for gold, gold_name in [*enumerate(self._labels), (NOT_ENTAILMENT_ID, NOT_ENTAILMENT)]
             if gold in golds
             for predicted, name in enumerate(self._labels)
         }
+        if len(table) < len(golds) * len(self._labels):
+            logger.warning("There is no confusion table: `_as_` in labels gives two cells one name")
+            return {}
+        return table
 
 
 class Correlation(Metric):

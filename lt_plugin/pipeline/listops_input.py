@@ -5,26 +5,29 @@ from typing import Any
 
 from lt_plugin.files.corpora import Source
 from lt_plugin.files.listops_expressions import true_tree
-from lt_plugin.files.row import TEXT, PlainText, Row
+from lt_plugin.files.row import TEXT, FileFormat, PlainText, Row
 from lt_plugin.files.rows import read_rows
 from lt_plugin.pipeline.inputs import Input
 from lt_plugin.pipeline.sentence import Sentence
 
+_COLUMNS = ("label", "sentence")
 _LRA = {"source": "sentence", "target": "label"}  # Long Range Arena's names for the columns.
 
 
 class ListOpsInput(Input):
     """Gives each expression with its true tree. `ListOpsReader` describes the formats."""
 
+    def __init__(self, file_format: FileFormat | None = None) -> None:
+        self.file_format = file_format or FileFormat()
+
     def rows(self, source: Source) -> Iterator[Row]:
-        header = ("label", "sentence")
-        for row in read_rows(source, _is_header, self.file_format, True, header):
-            if isinstance(row.fields, PlainText):
-                row = row._replace(fields=_split_label(row.fields[TEXT]))
-            elif "sentence" not in row.fields:
-                renamed = {new: row.fields[old] for old, new in _LRA.items() if old in row.fields}
-                row = row._replace(fields=row.fields | renamed)
-            yield row
+        for row in read_rows(source, _is_header, self.file_format, True, _COLUMNS):
+            fields = row.fields
+            if isinstance(fields, PlainText):
+                fields = _split_label(fields[TEXT])
+            elif "sentence" not in fields:
+                fields = fields | {new: fields[old] for old, new in _LRA.items() if old in fields}
+            yield row._replace(fields=_in_order(fields))
 
     def sentence(self, row: Row, name: str) -> Sentence:
         key = TEXT if isinstance(row.checked(), PlainText) else "sentence"
@@ -41,9 +44,16 @@ class ListOpsInput(Input):
 
 
 def _is_header(keys: Sequence[str]) -> bool:
-    return {"label", "sentence"}.issubset(keys) or set(_LRA).issubset(keys)
+    return set(_COLUMNS).issubset(keys) or set(_LRA).issubset(keys)
 
 
 def _split_label(line: str) -> dict[str, Any]:
     label, tab, expression = line.replace('"', "").strip().partition("\t")
-    return {"label": label, "sentence": expression} if tab else {"sentence": label}
+    return _in_order({"label": label, "sentence": expression}) if tab else {"sentence": label}
+
+
+def _in_order(fields: dict[str, Any]) -> dict[str, Any]:
+    """Without a header, the answer may come first or last. The expression has the brackets."""
+    if "[" in str(fields.get("label")) and "[" not in str(fields.get("sentence", "[")):
+        return fields | {"label": fields["sentence"], "sentence": fields["label"]}
+    return fields

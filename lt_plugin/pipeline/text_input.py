@@ -27,7 +27,8 @@ class TextInput(Input):
     # Parameters
 
     no_label :
-        The spellings, by `label_spelling`, that mark a row as having no label.
+        The spellings, by `label_spelling`, that mark a row as having no label. By default they
+        are those of NLI corpora, in a file that has their columns.
     """
 
     tolerant = False
@@ -37,31 +38,35 @@ class TextInput(Input):
         tokenizer: Any = None,
         use_parses: bool = True,
         require_parses: bool = False,
-        columns: Mapping[str, str] | None = None,
+        columns: Columns | Mapping[str, str] | None = None,
         tolerant: bool = False,
         file_format: FileFormat | None = None,
-        no_label: Collection[str] = (),
+        no_label: Collection[str] | None = None,
     ) -> None:
         self.tokenizer = tokenizer or WordTokenizer()
         self.use_parses = use_parses
         self.require_parses = require_parses
-        self.column_names = dict(columns or {})
-        self.columns = Columns(columns)
+        self.columns = columns if isinstance(columns, Columns) else Columns(columns)
         self.tolerant = tolerant
         self.file_format = file_format or FileFormat()
         self.no_label = no_label
-        self._named_columns = set(self.column_names)
         self._warnings = 0
 
     def rows(self, source: Source, plain_text: bool = False) -> Iterator[Row]:
         plain_text = plain_text or self.names != PAIR
         rows = read_rows(source, self._is_header, self.file_format, plain_text)
-        return self.columns.checked(rows, _NOT_NEEDED_TO_PREDICT)
+        rows = self.columns.checked(rows, _NOT_NEEDED_TO_PREDICT)
+        for row in rows:
+            if not row.problem:
+                self._warn_of_guesses(row)
+            yield row
+            if not row.problem:
+                yield from rows
 
     def parts(self, row: Row) -> tuple[str, ...]:
         if self.names:
             return self.names
-        single = isinstance(row.fields, PlainText) or "sentence" in self._named_columns
+        single = isinstance(row.fields, PlainText) or "sentence" in self.columns.names
         if single or not self.columns.is_header(row.fields):
             halves = any(self.columns.key(name, row.fields) for name in PAIR)
             if single or not halves or self.columns.is_sentence_header(row.fields):
@@ -110,7 +115,24 @@ class TextInput(Input):
         return self._tokenized(row, "sentence", text)
 
     def is_marked_unlabelled(self, row: Row) -> bool:
-        return label_spelling(self.columns.get("label", row.fields)) in self.no_label
+        if self.no_label is None:
+            return self.columns.marks_unlabelled(row.fields)
+        value = self.columns.get("label", row.fields)
+        return value is not None and label_spelling(value) in self.no_label
+
+    def _warn_of_guesses(self, row: Row) -> None:
+        """Says where a row's columns could be taken otherwise, and `columns` does not settle it."""
+        names = self.parts(row)
+        for name in names:
+            self.columns.warn_of_rivals(name, row)
+        is_settled = self.names or self.columns.names.keys() & PAIR
+        if names == PAIR and not is_settled and self.columns.is_sentence_header(row.fields):
+            logger.warning(
+                "%s: `%s` and `%s` are taken for a pair. In `columns`, name them as the premise "
+                "and the hypothesis, or name one column as the sentence",
+                row.location,
+                *(row.written(self.columns.key(name, row.fields) or name) for name in PAIR),
+            )
 
     def _is_header(self, keys: Container[str]) -> bool:
         if self.names != SINGLE and self.columns.is_header(keys):

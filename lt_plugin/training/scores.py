@@ -1,5 +1,6 @@
 """Reading a model's metrics: its score, its accuracy by genre and its confusions."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -62,13 +63,25 @@ def genre_table(metrics: Metrics) -> Table:
 
 
 def confusions(metrics: Metrics) -> dict[str, dict[str, int]]:
-    """How many rows of each gold label got each predicted one."""
-    found: dict[str, dict[str, int]] = {}
+    """How many rows of each gold label got each predicted one.
+
+    A label may itself hold `_as_`. The names `GOLD_as_PREDICTED` are split in the way that makes a
+    full table, in which every gold label but a two-way set's is also a column.
+    """
     cells = with_prefix("confusion_", metrics)
-    for key, count in cells.items():
-        gold, predicted = _labels(key, cells)
-        found.setdefault(gold, {})[predicted] = count
-    return found
+    rows: dict[str, dict[str, int]] = {}
+    for name, count in cells.items():
+        for found in re.finditer("(?=_as_(.+))", name):
+            rows.setdefault(name[: found.start()], {})[found[1]] = count
+    for columns in rows.values():
+        table = {
+            gold: {label: row[label] for label in columns}
+            for gold, row in rows.items()
+            if row.keys() >= columns.keys() and (gold in columns or gold == "not_entailment")
+        }
+        if len(table) * len(columns) == len(cells):
+            return table
+    return rows
 
 
 def confusion_table(counts: dict[str, dict[str, int]], title: str = "Confusions") -> Table:
@@ -80,14 +93,6 @@ def confusion_table(counts: dict[str, dict[str, int]], title: str = "Confusions"
     total = sum(sum(row.values()) for row in counts.values())
     note = f"{total:,} rows. Each line is a gold label, and each column a predicted one."
     return Table(title, note, ["Gold", *labels], rows)
-
-
-def _labels(key: str, cells: Metrics) -> tuple[str, str]:
-    """Splits `GOLD_as_PREDICTED`. Where a label holds `_as_`, GOLD is one paired with itself."""
-    words = key.split("_as_")
-    splits = [("_as_".join(words[:k]), "_as_".join(words[k:])) for k in range(1, len(words))]
-    splits = splits or [(key, "")]
-    return next((pair for pair in splits if f"{pair[0]}_as_{pair[0]}" in cells), splits[0])
 
 
 def with_prefix(prefix: str, metrics: Metrics) -> dict[str, Any]:

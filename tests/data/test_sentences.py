@@ -77,13 +77,13 @@ def test_labels_come_from_the_file_in_any_order(read):
 @pytest.mark.parametrize(
     "values, message, settings, expected",
     [
-        ("1 -1", "line 3: the label -1 could be", {"labels": ["-1", "1"]}, ["1", "-1"]),
-        ("1 -1", "line 3: .*`label_map`", {"label_map": {"-1": "-"}}, ["1"]),
+        ("0 -1", "line 3: the label -1 could be", {"labels": ["-1", "0"]}, ["0", "-1"]),
+        ("0 -1", "line 3: .*`label_map`", {"label_map": {"-1": "-"}}, ["0"]),
         ("1 4.5", "line 3: .*`regression`", {"labels": ["1", "4.5"]}, ["1", "4.5"]),
     ],
 )
 def test_unclear_labels_name_the_setting(read, values, message, settings, expected):
-    text = "text,label\n" + "".join(f"a,{value}\n" for value in values.split())
+    text = "premise,hypothesis,label\n" + "".join(f"a,b,{value}\n" for value in values.split())
     with pytest.raises(InputError, match=message):
         read(text)
     assert labels(read(text, **settings)) == expected

@@ -18,6 +18,7 @@ class ListOpsReader(ListOpsInput, RowReader):
     """
 
     labels = LabelSet(DIGITS)
+    __init__ = RowReader.__init__  # type: ignore[assignment]
 
     def text_to_instance(self, sentence: str) -> Instance:  # type: ignore[override]
         return self.instance(self.example(Row("text_to_instance", 1, {"sentence": sentence})))

@@ -17,6 +17,7 @@ from allennlp.data.token_indexers import (
 )
 
 from lt_plugin.data.readers.labels import LabelSet
+from lt_plugin.data.readers.survey import Survey
 from lt_plugin.data.readers.text_field import CompactTextField
 from lt_plugin.data.readers.tokenizer import Sentence
 from lt_plugin.files.corpora import Source, locate
@@ -29,6 +30,8 @@ logger = logging.getLogger(__name__)
 
 NO_TARGET = object()
 """In place of a label, for a row whose instance has no `label` field."""
+REPEAT = object()
+"""In place of a label, for a row that is left out because its text has come before."""
 
 
 class RowReader(Input, DatasetReader):
@@ -111,50 +114,51 @@ class RowReader(Input, DatasetReader):
         names = [file_path] if isinstance(file_path, (str, os.PathLike)) else file_path
         if self.max_instances is not None:
             logger.warning("Reading no more than max_instances, %d rows", self.max_instances)
-        numbers = count()
+        numbers, kept = count(), 0
         for source in [locate(name) for name in names]:
             logger.info("Reading %s", source)
             counts: Counter[str] = Counter()
+            survey = Survey(own_classes=not self.labels.names and not self.keep_unlabelled)
             rows: Iterator = zip(self._labelled_rows(source), numbers, strict=False)
             if worker := self.get_worker_info():  # `shard_iterable` would also split by rank.
                 rows = islice(rows, worker.id, None, worker.num_workers)
             for (row, label), number in rows:
-                if instance := self._labelled_instance(row, label, number, counts):
-                    yield instance
-            self._report(source, counts)
+                example = self._kept_example(row, label)
+                if isinstance(example, str):
+                    counts[f"left out, {example}"] += 1
+                    continue
+                counts["without a label, not scored" if label is None else "used"] += 1
+                example.number, kept = number, kept + 1
+                survey.add(example, label)
+                instance = self.instance(example)
+                if label is not NO_TARGET:
+                    instance.add_field("label", self._label_field(label, example))
+                if kept == self.max_instances:  # AllenNLP asks for no more.
+                    self._report(source, counts, survey)
+                yield instance
+            self._report(source, counts, survey)
 
-    def _labelled_instance(
-        self, row: Row, label: Any, number: int, counts: Counter[str]
-    ) -> Instance | None:
-        if reason := self._reason_to_skip(row):
-            counts[f"left out, {reason}"] += 1
-            return None
+    def _kept_example(self, row: Row, label: Any) -> Example | str:
+        """The row's sentences, or else the reason to leave it out."""
+        if reason := "as a repeat" if label is REPEAT else self._reason_to_skip(row):
+            return reason
         if label is None and not self.keep_unlabelled:
-            counts["left out, without a label"] += 1
-            return None
+            return "without a label"
         example = self.example(row)
-        example.number = number
-        if reason := self._reason_to_drop(example):
-            counts[f"left out, {reason}"] += 1
-            return None
-        counts["without a label, not scored" if label is None else "used"] += 1
-        instance = self.instance(example)
-        if label is not NO_TARGET:
-            instance.add_field("label", self._label_field(label, example))
-        return instance
+        return self._reason_to_drop(example) or example
 
-    def _report(self, source: Source, counts: Counter[str]) -> None:
+    def _report(self, source: Source, counts: Counter[str], survey: Survey) -> None:
         summary = "; ".join(f"{rows} {what}" for what, rows in counts.most_common())
         worker = self.get_worker_info()
-        share = f" (the share of worker {worker.id})" if worker else ""
+        name = f"{source} (the share of worker {worker.id})" if worker else str(source)
         level = logging.WARNING if "left out" in summary else logging.INFO
-        logger.log(level, "%s%s: %d rows: %s", source, share, counts.total(), summary)
-        if worker:
-            return
-        if not counts:
-            raise InputError(str(source), None, "the file has no rows")
-        if all(what.startswith("left out") for what in counts):
-            raise InputError(str(source), None, f"no row can be used ({summary})")
+        logger.log(level, "%s: %d rows: %s", name, counts.total(), summary)
+        if not worker and all(what.startswith("left out") for what in counts):
+            cause = f"no row can be used ({summary})" if counts else "the file has no rows"
+            raise InputError(name, None, cause)
+        survey.check(name)
+        if labels := survey.summary():
+            logger.info("%s: %s", name, labels)
 
 
 def _keeps_places(indexer: TokenIndexer) -> bool:

@@ -1,13 +1,13 @@
 """Scores, which are the labels of regression."""
 
 import math
-import re
 from typing import Any
 
 import torch
 from allennlp.data import Field
 
 from lt_plugin.files.columns import label_spelling
+from lt_plugin.files.numbers import readings
 
 
 class ScoreField(Field[torch.Tensor]):
@@ -34,21 +34,22 @@ class ScoreField(Field[torch.Tensor]):
         return 1
 
 
+def says_no_score(value: Any) -> bool:
+    return label_spelling(value) in ("-", "hidden")
+
+
 def read_score(value: Any) -> float | None:
-    """The number that `value` spells, or `None` if it says that there is none.
+    """The number that a lone `value` spells, or `None` if it says that there is none.
+
+    A file's scores are read together, by `lt_plugin.files.numbers.read_numbers`.
 
     >>> read_score("4,5"), read_score(-1), read_score("-")
     (4.5, -1.0, None)
     """
-    if re.fullmatch(r"\s*-?[1-9]\d{0,2},\d{3}\s*", str(value)):
-        raise ValueError(f"the comma in the score {value} could mark decimals or thousands")
-    text = label_spelling(value)
-    if text in ("-", "hidden"):
+    if says_no_score(value):
         return None
-    try:
-        score = float(text.replace(",", "."))
-    except ValueError:
-        score = math.nan
-    if not math.isfinite(score):
-        raise ValueError(f"the score {value!r} is not a number; name another column in `columns`")
-    return score
+    if not (numbers := [*readings(value).values()]):
+        raise ValueError(f"the score {value!r} is not a number")
+    if "," in str(value) and numbers[0] != numbers[-1]:
+        raise ValueError(f"the comma in the score {value} could mark decimals or thousands")
+    return numbers[0]

@@ -8,11 +8,13 @@ from allennlp.data import DatasetReader, Field, Instance
 from allennlp.data.fields import MetadataField
 from more_itertools import peekable
 
-from lt_plugin.data.readers.reader import NO_TARGET
-from lt_plugin.data.readers.scores import ScoreField, read_score
+from lt_plugin.data.readers.labels import is_nli_label
+from lt_plugin.data.readers.reader import NO_TARGET, REPEAT
+from lt_plugin.data.readers.scores import ScoreField, read_score, says_no_score
 from lt_plugin.data.readers.text_reader import TextReader
-from lt_plugin.files.columns import PAIR, label_spelling
+from lt_plugin.files.columns import PAIR, says_unlabelled
 from lt_plugin.files.corpora import Source
+from lt_plugin.files.numbers import read_numbers
 from lt_plugin.files.row import Row, column_key
 from lt_plugin.files.rows import TREE, PlainText
 from lt_plugin.pipeline.sentence import SINGLE, Example
@@ -21,7 +23,7 @@ SENTENCE_NAMES = "sentence_labels"
 """The vocabulary's namespace from which a model learns whether its rows are pairs."""
 
 _TARGETS = ("label", "score", "none")
-_REPEAT = "_repeat"  # No column has this key.
+_LOOKAHEAD = 1000
 
 
 @DatasetReader.register("sentences")
@@ -66,10 +68,8 @@ class SentencesReader(TextReader):
     def label(self, row: Row) -> Any:
         if self.target != "score":
             return super().label(row)
-        if (value := self._label_value(row)) is None:
-            raise row.error(self.columns.missing("score"))
         try:
-            return read_score(value)
+            return read_score(self.labels.mapped(self._required_value(row)))
         except ValueError as error:
             raise row.error(str(error)) from error
 
@@ -77,10 +77,16 @@ class SentencesReader(TextReader):
         if isinstance(row.checked(), PlainText):
             annotation = self.target and TREE in row.fields and row.fields[TREE].annotation
             return annotation.brackets[0][0] if annotation and annotation.brackets else None
-        if self.target == "score":
-            named = "label" if self._named_columns & {"label", "score"} == {"label"} else "score"
-            return self.columns.get(named, row.fields)
         return super()._label_value(row)
+
+    def _label_part(self, row: Row) -> str:
+        if self.target != "score":
+            return super()._label_part(row)
+        return "label" if self.columns.names.keys() & {"label", "score"} == {"label"} else "score"
+
+    def _score_cell(self, row: Row) -> Any:
+        value = self.labels.mapped(self._required_value(row))
+        return None if says_no_score(value) else value
 
     def _label_field(self, label: Any, example: Example) -> Field:
         return ScoreField(label) if self.target == "score" else super()._label_field(label, example)
@@ -91,28 +97,26 @@ class SentencesReader(TextReader):
             return
         labelled: Iterator[tuple[Row, Any]]
         if self.target == "none" or (not self.target and self._label_value(rows.peek()) is None):
+            self._say_columns(rows.peek())
             labelled = ((single, NO_TARGET) for row in rows for single in self._singles(row))
+        elif self.target == "score":
+            cells = self._with_labels(self._alike(rows), self._score_cell)
+            labelled = read_numbers(cells, self.file_format.decimal)
         else:
-            labelled = self._with_labels(self._alike(rows))
-            if self.target != "score" and not self.labels.names and not self.keep_unlabelled:
-                labelled = self._without_unclear_minus_one(labelled)
+            labelled = self._with_labels(self._alike(rows), self.label)
+            if not self.labels.names and self.parts(rows.peek()) == PAIR:
+                labelled = self._without_nli_marks(peekable(labelled))
         seen: set[tuple[str, ...]] = set()
         for row, label in labelled:
-            if self.distinct and label is not None and self._is_wanted(row):
+            if self.distinct and label is not None and not self._reason_to_skip(row):
                 texts = tuple(self._written(row, name) for name in self.parts(row))
-                row.fields[_REPEAT] = texts in seen
+                label = REPEAT if texts in seen else label
                 seen.add(texts)
             yield row, label
-
-    def _reason_to_skip(self, row: Row) -> str | None:
-        return "as a repeat" if row.fields.get(_REPEAT) else super()._reason_to_skip(row)
 
     def _written(self, row: Row, name: str) -> str:
         text = self.columns.get(name, row.fields) or self.columns.get(f"{name}_parse", row.fields)
         return " ".join(str(text).split())
-
-    def _is_wanted(self, row: Row) -> bool:
-        return not self._empty_part(row) and not super()._reason_to_skip(row)
 
     def _singles(self, row: Row) -> Iterator[Row]:
         """The row or, for a pair, a row for each of its sentences."""
@@ -126,7 +130,7 @@ class SentencesReader(TextReader):
             yield row._replace(fields={column_key(k): row.fields[v] for k, v in keys.items() if v})
 
     def _alike(self, rows: peekable) -> Iterator[Row]:
-        """The first row says whether all are pairs."""
+        """Yields the rows, and refuses a mixture of pairs and single sentences."""
         names = self.parts(rows.peek())
         for row in rows:
             if not row.problem and self.parts(row) != names:
@@ -134,21 +138,20 @@ class SentencesReader(TextReader):
                 raise row.error(f"the row does not hold {kind}, as the file's first row does")
             yield row
 
-    def _without_unclear_minus_one(
-        self, labelled: Iterator[tuple[Row, Any]]
-    ) -> Iterator[tuple[Row, Any]]:
-        """Among numbers, -1 is a class in some corpora, and marks no label in others."""
-        minus_one, numbered = None, False
+    def _without_nli_marks(self, labelled: peekable) -> Iterator[tuple[Row, Any]]:
+        """Takes `-`, `-1` and `hidden` for no label if the pairs' other labels are those of NLI."""
+        first = [label for _, label in labelled[:_LOOKAHEAD] if label]
+        others = {label for label in first if not says_unlabelled(label)}
         for row, label in labelled:
-            value = label_spelling(self._label_value(row))
-            if value == "-1" and value not in self.labels.label_map:
-                minus_one = minus_one or row
-            numbered |= label == value and value.isdecimal()
-            if minus_one and numbered:
-                raise minus_one.error(
-                    'the label -1 could be a class or mean "no label". List all the classes in '
-                    '`labels`, or set `label_map` to {"-1": "-"}'
-                )
+            if label and says_unlabelled(label):
+                has_nli_columns = self.columns.marks_unlabelled(row.fields)
+                if all(map(is_nli_label, others)) if others else has_nli_columns:
+                    label = None
+                elif has_nli_columns and "0" in others:
+                    raise row.error(
+                        f'the label {label} could be a class or mean "no label". List all the '
+                        f'classes in `labels`, or set `label_map` to {{"{label}": "-"}}'
+                    )
             yield row, label
 
 

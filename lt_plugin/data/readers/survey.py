@@ -1,0 +1,143 @@
+"""A summary of the labels that were read, with warnings of rows that may not be data."""
+
+import logging
+import math
+import re
+from collections import Counter, deque
+from collections.abc import Iterable
+
+from lt_plugin.files.columns import USUAL_KEYS
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.numbers import readings
+from lt_plugin.files.row import column_key
+from lt_plugin.pipeline.sentence import Example
+
+logger = logging.getLogger(__name__)
+
+_MOST_LISTED = 12
+_MISSING = re.compile(r"#?n[/.]?a\.?|<na>|na[nt]|null|none|undefined|\\n|[-–—?.]+|#[\w/]+[!?]")
+_SPREADSHEET_ERROR = re.compile(r"#(NAME\?|N/A|(VALUE|REF|NUM|NULL|DIV/0|ERROR|SPILL)!)")
+_TOTAL = re.compile(
+    r"(grand|sub)?(totals?|totale|totaal|sum|summe|mean|average|avg|median|gesamt|итого|合计|合計)"
+)
+_NOTE = re.compile(r"(sources?|notes?|quelle|fuente|exported|generated|updated)\b.*:|[*†©]")
+
+
+class Survey:
+    """Counts the classes or the scores of one source's rows.
+
+    # Parameters
+
+    own_classes :
+        Whether the classes are whichever the file has, so that any stray value becomes one.
+    """
+
+    def __init__(self, own_classes: bool) -> None:
+        self._own_classes = own_classes
+        self._classes: Counter[str] = Counter()
+        self._names: dict[str, str] = {}  # Labels that differ only in case are one class.
+        self._first: dict[str, Example] = {}  # Of each class.
+        self._scores: list[float] = []
+        self._last: deque[Example] = deque(maxlen=3)
+        self._errors: list[Example] = []
+        self._totals: list[Example] = []
+
+    def add(self, example: Example, label: object) -> None:
+        if isinstance(label, str):
+            name = self._names.setdefault(label.casefold(), label)
+            self._classes[name] += 1
+            self._first.setdefault(name, example)
+        elif isinstance(label, float):
+            self._scores.append(label)
+        else:
+            return
+        self._last.append(example)
+        if len(example.sentences[0].tokens) <= 4:
+            text = "".join(example.sentences[0].words)
+            self._errors += [example] * bool(_SPREADSHEET_ERROR.fullmatch(text))
+            self._totals += [example] * bool(_TOTAL.fullmatch(column_key(text)))
+
+    def summary(self) -> str:
+        if self._scores:
+            return f"scores from {min(self._scores):,.7g} to {max(self._scores):,.7g}"
+        counts = (f"{name} ({rows:,})" for name, rows in self._classes.most_common())
+        return f"{len(self._classes):,} classes: {listed(counts)}" if self._classes else ""
+
+    def check(self, source: str) -> None:
+        """Warns of all that looks wrong, and refuses classes that are nearly all different."""
+        rows = self._classes.total()
+        if self._own_classes and rows >= 20 and len(self._classes) > 0.8 * rows:
+            raise InputError(
+                source,
+                None,
+                f"{rows:,} rows have {self.summary()}. With nearly all different, this is hardly "
+                "the label: name the right column in `columns`, or predict numbers with the config "
+                "`regression`. If these are the classes, list them in `labels`",
+            )
+        _warn(self._errors, "the text is a spreadsheet's error code; restore it or remove the row")
+        missing = self._missing_values() if self._own_classes else []
+        _warn(
+            [self._first[name] for name in missing],
+            f"these classes may stand for a missing value: {listed(missing)}. To leave their rows "
+            'out, map each to "-" in `label_map`; to confirm them, list all classes in `labels`',
+        )
+        notes = [e for e in self._last if _NOTE.match(" ".join(e.sentences[0].words).casefold())]
+        totals = [*self._totals, *notes, *([self._last[-1]] if self._ends_in_a_total() else [])]
+        _warn(totals, "this looks like a total or a footnote; if it is, remove it")
+        strays = [n for n in self._stray_classes() if n not in missing] if self._own_classes else []
+        _warn(
+            [self._first[name] for name in strays],
+            f"these classes are unlike the others: {listed(strays)}. Remove a second header, a "
+            "total or a footnote, or mend a misspelling in `label_map`",
+        )
+
+    def _missing_values(self) -> list[str]:
+        """The classes that are spelled as missing values, but for a - or -1 with its opposite."""
+        classes = self._classes
+        missing = [n for n in classes if _MISSING.fullmatch(n.casefold())]
+        missing = [name for name in missing if name != "-" or "+" not in classes]
+        is_scale = "-2" in classes or ("2" not in classes and {"1", "+1"} & classes.keys())
+        return missing + ["-1"] * ("-1" in classes and not is_scale)
+
+    def _stray_classes(self) -> list[str]:
+        """The classes of second headers, and lone rows' classes that differ from the rest.
+
+        A lone row differs if the others' classes are common, or if only its own is a number.
+        """
+        classes = self._classes
+        numbers = {name for name in classes if readings(name)}
+        is_rare = classes.total() >= 10 * len(classes)
+        return [
+            name
+            for name, rows in classes.items()
+            if (rows == 1 and (is_rare or (len(classes) > 2 and numbers == {name})))
+            or {column_key(name), _text_key(self._first[name])} <= USUAL_KEYS
+        ]
+
+    def _ends_in_a_total(self) -> bool:
+        """Whether the last score is the sum of those above it, or far beyond their range."""
+        if len(self._scores) < 4:
+            return False
+        *above, last = self._scores
+        low, high = min(above), max(above)
+        is_sum = last > high and math.isclose(last, sum(above), rel_tol=1e-3)
+        return is_sum or (len(above) >= 10 and last > high + 10 * (high - low) > high)
+
+
+def listed(items: Iterable[str]) -> str:
+    """The first dozen items, and how many more there are."""
+    every = list(items)
+    more = len(every) - _MOST_LISTED
+    return ", ".join(every[:_MOST_LISTED]) + f" and {more:,} more" * (more > 0)
+
+
+def _text_key(example: Example) -> str:
+    return column_key("".join(example.sentences[0].words))
+
+
+def _warn(examples: list[Example], message: str) -> None:
+    """One warning, which names the first row's file and line, and the other rows' lines."""
+    if examples:
+        first, *rest = {example.location: example for example in examples}.values()
+        lines = (f"line {e.line}" if e.file == first.file else e.location for e in rest)
+        logger.warning("%s%s: %s", first.location, f" (also {listed(lines)})" * bool(rest), message)
