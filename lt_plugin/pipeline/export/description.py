@@ -17,7 +17,7 @@ from lt_plugin.errors import NotExportableError
 CLASS, PATH, WORDS = "$class", "$path", "$vocabulary"
 Counterpart = Callable[[Any], Any]
 
-_OURS = ("lt_plugin.nn.", "lt_plugin.pipeline.", "lt_plugin.files.row.")
+_OURS = ("lt_plugin.nn.", "lt_plugin.pipeline.", "lt_plugin.files.row.", "lt_plugin.files.columns.")
 
 
 @runtime_checkable
