@@ -20,6 +20,8 @@ from lt_plugin.trees.punctuation import is_mark
 logger = logging.getLogger(__name__)
 
 FEWEST_SENTENCES = 100
+USUAL_MAX_LENGTH = 30
+HELD_OUT_FILE = "held_out.txt"  # In the folder of a training run.
 _MOST_HELD_OUT = 500
 _MOST_WARNINGS = 10
 _NOT_SAMPLED = "beyond the size of the sample"
@@ -45,6 +47,18 @@ class Corpus:
     left_out: Counter[str]
     layouts: Counter[str]
 
+    def __len__(self) -> int:
+        return len(self.train) + len(self.validation)
+
+    def require(self, fewest: int) -> None:
+        """Raises an `InputError` if there are fewer sentences than that."""
+        if len(self) < fewest:
+            cause = (
+                f"too little text: {len(self)} usable sentences, of the {fewest} that are needed. "
+                "Good trees take several thousand, or a book's worth"
+            )
+            raise InputError(self.name, None, f"{cause}. {self.statement()}")
+
     def statement(self) -> str:
         """What was read, used and left out, in a few sentences."""
         read = " and ".join(f"{n:,} sentences as {layout}" for layout, n in self.layouts.items())
@@ -60,11 +74,10 @@ def prepare(
     text: Name | Sequence[Name],
     language: str = "en",
     input_format: str | None = None,
-    max_length: int = 30,
+    max_length: int = USUAL_MAX_LENGTH,
     size: int = 10_000,
     max_tokens: float = math.inf,
     fewest: int = FEWEST_SENTENCES,
-    reader: TextInput | None = None,
 ) -> Corpus:
     """Splits `text` into sentences, samples the distinct ones, and holds a twentieth of them out.
 
@@ -83,25 +96,34 @@ def prepare(
         The most tokens in the sample, held-out sentences included.
     fewest :
         A text with fewer usable sentences is refused.
-    reader :
-        In place of `input_format`, for a file that needs more settings.
     """
-    names = [text] if isinstance(text, Name) else text
-    sources = [name if isinstance(name, Source) else locate(name) for name in names]
-    reader = reader or TextInput(file_format=FileFormat(input_format=input_format))
-    splitter, left_out = SentenceSplitter(language, reader), Counter[str]()
-    usable = _usable(chain.from_iterable(map(splitter.rows, sources)), max_length, left_out)
+    reader, sources = TextInput(file_format=FileFormat(input_format=input_format)), sources_of(text)
+    rows = chain.from_iterable(map(reader.rows, sources))
+    corpus = choose(sources, SentenceSplitter(language, reader), rows, max_length, size, max_tokens)
+    corpus.require(min(fewest, size))
+    return corpus
+
+
+def sources_of(text: Name | Sequence[Name]) -> list[Source]:
+    names = [text] if isinstance(text, (str, os.PathLike, Source)) else text
+    return [name if isinstance(name, Source) else locate(name) for name in names]
+
+
+def choose(
+    sources: Sequence[Source],
+    splitter: SentenceSplitter,
+    rows: Iterable[Row],
+    max_length: int,
+    size: int,
+    max_tokens: float = math.inf,
+) -> Corpus:
+    """`prepare`, for `rows` that the caller reads from `sources`. It refuses nothing."""
+    left_out: Counter[str] = Counter()
+    usable = _usable(splitter.split(rows), max_length, left_out)
     sample = _sample(usable, size + min(size // 19, _MOST_HELD_OUT), max_tokens, left_out)
     cut = min(size, len(sample) - min(len(sample) // 20, _MOST_HELD_OUT))
     name = ", ".join(map(str, sources))
-    corpus = Corpus(name, sample[:cut], sample[cut:], left_out, splitter.layouts)
-    if len(sample) < min(fewest, size):
-        cause = (
-            f"too little text: {len(sample)} different sentences of 2 to {max_length} words. At "
-            f"least {fewest} are needed, and good trees take several thousand, or a book's worth"
-        )
-        raise InputError(name, None, f"{cause}. {corpus.statement()}")
-    return corpus
+    return Corpus(name, sample[:cut], sample[cut:], left_out, splitter.layouts)
 
 
 def _usable(rows: Iterable[Row], max_length: int, left_out: Counter[str]) -> Iterator[Row]:

@@ -18,6 +18,8 @@ from lt_plugin.trees.brackets import split_tokens
 
 logger = logging.getLogger(__name__)
 
+TABLE_ROW = "table_row"
+
 GIVEN_WORDS = "words as the file gives them"
 TOKENIZED = "tokenised lines, a sentence each"
 WRAPPED = "hard-wrapped prose"
@@ -45,12 +47,14 @@ class SentenceSplitter:
 
     Each row's fields are `PlainText` with the sentence's `TEXT` and `TOKENS`, and its line is the
     one where the sentence starts. Tokenised lines and a treebank's words are kept as they are, and
-    trees are left behind. A row that cannot be read is passed on with its `problem`.
+    trees are left behind. A sentence from a table also has its row's `id`, and that row as
+    `TABLE_ROW`. A row that cannot be read is passed on with its `problem`.
 
     # Parameters
 
     language :
-        One of spaCy's codes, for its rules for words and abbreviations.
+        One of spaCy's codes, for its rules for words and abbreviations. With `None`, words are
+        split by the reader's tokenizer.
     reader :
         Says how the file is read, and which columns hold text.
 
@@ -60,15 +64,19 @@ class SentenceSplitter:
         How many sentences came from each layout of text.
     """
 
-    def __init__(self, language: str = "en", reader: TextInput | None = None) -> None:
+    def __init__(self, language: str | None = "en", reader: TextInput | None = None) -> None:
         self.reader = reader or TextInput()
         self.layouts: Counter[str] = Counter()
-        self._tokenizer = WordTokenizer(language)
+        self._tokenizer = WordTokenizer(language) if language else self.reader.tokenizer
 
     def rows(self, source: Source) -> Iterator[Row]:
         """The sentences of `source`, in order."""
-        for file, rows in groupby(self.reader.rows(source), key=lambda row: row.file):
-            for layout, row in self._sentences(chain.from_iterable(map(self._texts, rows))):
+        return self.split(self.reader.rows(source))
+
+    def split(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """The sentences in rows that the reader gave."""
+        for file, of_file in groupby(rows, key=lambda row: row.file):
+            for layout, row in self._sentences(chain.from_iterable(map(self._texts, of_file))):
                 if not row.problem:
                     if layout not in self.layouts:
                         logger.info("%s is read as %s", file, layout)
@@ -85,7 +93,7 @@ class SentenceSplitter:
             return
         for name in self.reader.parts(row):
             cell = self.reader.columns.get(name, row.fields)
-            named = row._replace(fields=PlainText(id=self.reader.id(row)))
+            named = row._replace(fields=PlainText({"id": self.reader.id(row), TABLE_ROW: row}))
             if isinstance(cell, str) and cell.strip() and not self._has_parse(row, name):
                 yield _with_text(named, unicodedata.normalize("NFC", cell))
                 continue
@@ -153,8 +161,8 @@ def _wrap_width(rows: Sequence[Row]) -> int | None:
 
 
 def _follows(first: Row, second: Row) -> bool:
-    """Whether two lines of text have no blank line between them. Cells, with an `id`, never do."""
-    return second.line == first.line + 1 and "id" not in first.fields
+    """Whether two lines of text have no blank line between them. A table's cells never do."""
+    return second.line == first.line + 1 and TABLE_ROW not in first.fields
 
 
 def _paragraphs(rows: Iterable[Row], width: int | None) -> Iterator[list[Row]]:
@@ -236,6 +244,5 @@ def _with_text(row: Row, text: str) -> Row:
 
 def _with_words(row: Row, words: Sequence[str], text: str | None = None) -> Row:
     fields = PlainText({TEXT: text or " ".join(words), TOKENS: list(words)})
-    if row.fields.get("id") is not None:
-        fields["id"] = row.fields["id"]
+    fields.update((key, row.fields[key]) for key in ("id", TABLE_ROW) if key in row.fields)
     return row._replace(fields=fields)

@@ -1,17 +1,26 @@
 import json
 import math
+import random
 import re
+import textwrap
+from itertools import islice
 
 import pytest
 import torch
 from allennlp.data import Vocabulary
 
 import lt_plugin as plugin
+from lt_plugin import trees
+from lt_plugin.data.synthetic import toy_language
 from lt_plugin.models import PcfgModel
 from tests.runs import lt_plugin, metrics, predict, read_jsonl, train
 
 SMALL = {"model.nonterminals": 8, "model.preterminals": 8, "model.symbol_dim": 16}
 TEXT = "The Hen feeds the zebra.\nowl\n"
+
+
+def steps(epochs, each):
+    return {"trainer.num_epochs": epochs, "data_loader.batches_per_epoch": each}
 
 
 @pytest.fixture(scope="module")
@@ -75,8 +84,91 @@ def test_plain_text_in_any_language_without_vectors(tmp_path):
     text = tmp_path / "text.txt"
     text.write_text("Собака видит кошку.\nКошка спит.\nСтарая собака спит!\n", encoding="utf-8")
     settings = {"train_data_path": str(text), "validation_data_path": str(text)}
-    train("pcfg_text", tmp_path / "run", tmp_path, SMALL | settings | {"trainer.num_epochs": 5})
+    train("pcfg_text", tmp_path / "run", tmp_path, SMALL | settings | steps(5, 2))
     run = tmp_path / "run"
     first = json.loads((run / "metrics_epoch_0.json").read_text())["validation_perplexity"]
     assert metrics(run)["best_validation_perplexity"] < first
     assert str(plugin.load(run).parse("Кошка спит?")) == "( ( Кошка спит ) ? )"
+
+
+def test_too_little_text_to_hold_out(tmp_path):
+    (tmp_path / "text.txt").write_text("A dog sleeps. A cat runs.")
+    with pytest.raises(Exception, match="too little text to hold any out: that takes 100"):
+        train("pcfg_text", tmp_path / "run", None, {"train_data_path": str(tmp_path / "text.txt")})
+
+
+def test_a_bad_row_gets_an_error_and_the_rest_go_on(grammar, tmp_path):
+    texts = ["A cook sees the lamp.", "", "The dog likes a cat."]
+    rows = [{"id": id, "sentence": text} for id, text in zip("abc", texts, strict=True)]
+    first, bad, last = predict(grammar, tmp_path, rows)
+    assert bad["id"] == "b" and "the sentence is empty" in bad["error"]
+    assert (first["tokens"][1], last["tokens"][1]) == ("cook", "dog")
+
+
+def toy_trees(seed, count):
+    pairs = islice(toy_language.generate(random.Random(seed)), count)
+    return [premise.tree() for premise, _ in pairs]
+
+
+@pytest.fixture(scope="module")
+def from_prose(tmp_path_factory):
+    """`pcfg_text`, trained on nothing but hard-wrapped paragraphs of the toy language."""
+    folder = tmp_path_factory.mktemp("prose")
+    sentences = [" ".join(tree.tokens).capitalize() + "." for tree in toy_trees(0, 400)]
+    (folder / "book.txt").write_text(textwrap.fill(" ".join(sentences)))
+    settings = {
+        "train_data_path": str(folder / "book.txt"),
+        "data_loader.batch_sampler.steps": 50,
+        "trainer.optimizer.lr": 0.01,
+    }
+    train("pcfg_text", folder / "run", None, SMALL | settings | steps(2, 75))
+    return folder / "run"
+
+
+def test_it_learns_the_words_order_and_the_trees(from_prose):
+    assert len((from_prose / "held_out.txt").read_text().splitlines()) == 19
+    assert metrics(from_prose)["best_validation_perplexity"] < 4  # Word frequencies give 12.
+    gold = toy_trees(1, 50)
+    found = plugin.load(from_prose).parse([list(tree.tokens) for tree in gold])
+    right = [trees.right_branching(tree.tokens) for tree in gold]
+    learnt, baseline = (sum(map(trees.f1, each, gold)) / 50 for each in (found, right))
+    assert learnt > baseline + 0.15
+
+
+def test_marks_guide_the_tree_and_have_no_probability(from_prose):
+    model = plugin.load(from_prose)
+    marked, bare = model.predict(["The cat feeds, (the old) hen!", "The cat feeds the old hen"])
+    assert "( -LRB- ( ( the old ) -RRB- ) )" in marked["tree"]
+    assert marked["log_prob"] == pytest.approx(bare["log_prob"], abs=1e-4)
+    table = model.span_probabilities("The cat feeds, (the old) hen!")
+    assert table[0, 10] == pytest.approx(1) and table[4, 8] == table[5, 7] > 0.5
+    assert [str(tree) for tree in model.parse(["?", "* * *"])] == ["?", "( * ( * * ) )"]
+
+
+@pytest.mark.parametrize("name", ["grammar", "from_prose"])
+def test_an_export_gives_the_same(name, request, tmp_path):
+    archived = plugin.load(request.getfixturevalue(name))
+    archived.export(tmp_path / "exported")
+    sentences = ["The Hen, I hear, feeds the zebra.", "owl"]
+    assert plugin.load(tmp_path / "exported").predict(sentences) == archived.predict(sentences)
+
+
+def test_surprisal_is_the_drop_in_the_prefix_probability(from_prose):
+    model = plugin.load(from_prose)
+    texts = ["The cat , chases the zebra .", "The cat", "."]
+    whole, start, mark = model.parser.surprisal_batch([*map(model.sentence, texts)])
+    ids = [model.parser.vocabulary.index(word) for word in ("the", "cat", "chases", "the")]
+    prefix = model.parser.encoder.prefix_log_probs(torch.tensor([ids]))[0, -1].item()
+    assert sum(whole.bits[:5]) == pytest.approx(-prefix / math.log(2), abs=1e-4)
+    assert whole.bits[:2] == pytest.approx(start.bits, abs=1e-4)
+    assert whole.bits[2] == whole.bits[6] == mark.bits[0] == 0
+    assert whole.unknown == [False] * 5 + [True, False]
+
+
+def test_a_training_step_reads_nothing_from_the_device(from_prose):
+    loaded = plugin.load(from_prose)
+    model, reader = loaded.model.to("meta").train(), loaded.archive.dataset_reader
+    metadata = [reader.text_to_instance("The cat, a hen.")["metadata"].metadata]
+    ids = torch.zeros(1, 6, dtype=torch.long, device="meta")
+    model({"tokens": {"tokens": ids}}, metadata)["loss"].backward()
+    assert model.get_metrics() == {} and model.encoder.symbols.grad.is_meta

@@ -127,5 +127,5 @@ def test_a_sample_is_even_and_depends_on_the_words_alone(tmp_path):
 
 
 def test_too_little_text_says_how_much_is_needed(tmp_path):
-    with pytest.raises(InputError, match=r"too little text: 6 different .* least 100 are needed"):
+    with pytest.raises(InputError, match=r"too little text: 6 usable .* 100 that are needed"):
         corpus_of(tmp_path, SENTENCES)
