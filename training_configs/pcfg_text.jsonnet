@@ -1,11 +1,11 @@
 // Induces a grammar from raw text. Override train_data_path, and for word vectors
-// model.pretrained_file and model.word_dim. An epoch is a number of steps, whatever the corpus.
+// model.pretrained_file and model.word_dim.
 (import 'lib/pcfg.libsonnet').config(vectors=null, epochs=10, max_length=30, words=5000) {
-  dataset_reader+: { type: 'raw_text', sample: 100000 },
+  dataset_reader+: { type: 'raw_text', sample: 1000000 },
   validation_dataset_reader+: { type: 'raw_text' },
   train_data_path: 'text/train',
   validation_data_path: '@held-out',
-  data_loader+: { batches_per_epoch: 250 },
+  data_loader+: { batch_sampler+: { min_batches: 250 } },
   model+: { punctuation: 'cuts' },
   trainer+: { patience: 2 },
 }

@@ -56,6 +56,17 @@ def test_short_first_reorders_the_epochs_of_its_curriculum():
     assert none_fits.get_batch_indices(INSTANCES) == plain.get_batch_indices(INSTANCES)
 
 
+def test_an_epoch_can_go_through_a_small_corpus_several_times():
+    count = new().get_num_batches(INSTANCES)
+    repeating = ShortFirstSampler(
+        steps=0, min_batches=2 * count + 1, batch_size=8, max_cost=3000, cost_exponent=3
+    )
+    batches = repeating.get_batch_indices(INSTANCES)
+    assert len(batches) == repeating.get_num_batches(INSTANCES) == 3 * count
+    assert sorted(sum(batches, [])) == sorted([*range(101)] * 3)
+    assert batches[:count] != batches[count : 2 * count]
+
+
 @pytest.mark.parametrize("ranks", [2, 3, 7])
 def test_ranks_get_equally_many_batches(ranks, monkeypatch):
     monkeypatch.setattr(sampler, "is_distributed", lambda: True)

@@ -13,14 +13,14 @@ import lt_plugin as plugin
 from lt_plugin import trees
 from lt_plugin.data.synthetic import toy_language
 from lt_plugin.models import PcfgModel
-from tests.runs import lt_plugin, metrics, predict, read_jsonl, train
+from tests.runs import FIXTURES, lt_plugin, metrics, predict, read_jsonl, train
 
 SMALL = {"model.nonterminals": 8, "model.preterminals": 8, "model.symbol_dim": 16}
 TEXT = "The Hen feeds the zebra.\nowl\n"
 
 
 def steps(epochs, each):
-    return {"trainer.num_epochs": epochs, "data_loader.batches_per_epoch": each}
+    return {"trainer.num_epochs": epochs, "data_loader.batch_sampler.min_batches": each}
 
 
 @pytest.fixture(scope="module")
@@ -126,7 +126,7 @@ def from_prose(tmp_path_factory):
 
 
 def test_it_learns_the_words_order_and_the_trees(from_prose):
-    assert len((from_prose / "held_out.txt").read_text().splitlines()) == 19
+    assert len((from_prose / "held_out.txt").read_text().splitlines()) == 18
     assert metrics(from_prose)["best_validation_perplexity"] < 4  # Word frequencies give 12.
     gold = toy_trees(1, 50)
     found = plugin.load(from_prose).parse([list(tree.tokens) for tree in gold])
@@ -172,3 +172,37 @@ def test_a_training_step_reads_nothing_from_the_device(from_prose):
     ids = torch.zeros(1, 6, dtype=torch.long, device="meta")
     model({"tokens": {"tokens": ids}}, metadata)["loss"].backward()
     assert model.get_metrics() == {} and model.encoder.symbols.grad.is_meta
+
+
+def test_the_grammar_command_shows_categories_and_their_labels(from_prose, tmp_path):
+    def labelled(tree):
+        names = {(a, b): "NP" if tree.tokens[a] == "the" else "XP" for a, b in tree.spans}
+        tags = ["DT" if word == "the" else "W" for word in tree.tokens]
+        return trees.Tree.from_labels(tree.tokens, names | {tree.spans[0]: "S"}, tags)
+
+    gold = [labelled(tree) for tree in toy_trees(1, 30)]
+    (tmp_path / "gold.mrg").write_text("\n".join(map(trees.to_ptb, gold)))
+    options = "--treebank", tmp_path / "gold.mrg", "--format", "json", "--samples", 20
+    found = json.loads(lt_plugin("grammar", from_prose, *options).out)
+    nodes = sum(2 * len(tree) - 1 for tree in gold)
+    for part in ("categories", "labels"):
+        assert sum(each["uses"] for each in found[part]) == nodes
+    article = max(found["categories"], key=lambda each: each.get("labels", {}).get("DT", 0))
+    assert article["labels"] == {"DT": 1} and article["words"]["the"] > 0.9
+    samples = [trees.Tree.from_ptb(sample) for sample in found["samples"]]
+    assert sum(tree.tokens[0] == "the" and tree.is_binary for tree in samples) >= 17
+
+    text = lt_plugin("grammar", from_prose, "--samples", 1).out
+    assert "18 sentences of" in text and re.search(r"phrases  .*the \w+", text)
+    assert re.search(r"Sample 1: the .*NT\d.*T\d", text, re.DOTALL)
+
+
+def test_nltk_reads_the_grammar(from_prose):
+    nltk = pytest.importorskip("nltk")
+    grammar = nltk.PCFG.fromstring(lt_plugin("grammar", from_prose, "--format", "nltk").out)
+    assert grammar.start().symbol() == "S" and grammar.productions(rhs="hen")
+
+
+def test_the_grammar_command_refuses_another_model():
+    done = lt_plugin("grammar", FIXTURES / "0.2.0/classifier.tar.gz")
+    assert "is not a pcfg" in done.status

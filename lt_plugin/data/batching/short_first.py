@@ -10,6 +10,8 @@ from allennlp.data import BatchSampler, Instance
 
 from lt_plugin.data.batching.sampler import CostBucketSampler, longest_sentence
 
+_OTHER_SHUFFLE = 1 << 32  # Added to the epoch, which seeds the shuffle.
+
 
 @BatchSampler.register("short_first")
 class ShortFirstSampler(CostBucketSampler):
@@ -24,13 +26,18 @@ class ShortFirstSampler(CostBucketSampler):
     start, end, steps :
         Over the first `steps` batches, a limit on the tokens of a sentence grows from `start` to
         `end`, as the square of the time. When no batch is short enough, the shortest is next.
+    min_batches :
+        An epoch goes through a small corpus as often as it takes to have this many batches.
     """
 
-    def __init__(self, start: int = 5, end: int = 21, steps: int = 1000, **kwargs: Any) -> None:
+    def __init__(
+        self, start: int = 5, end: int = 21, steps: int = 1000, min_batches: int = 0, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         if not 0 < start <= end or steps < 0:
             raise ConfigurationError("short_first needs 0 < start <= end, and steps of 0 or more")
         self._limits = np.floor(start + (end - start) * np.linspace(0, 1, steps) ** 2)
+        self._min_batches = min_batches
         self._lengths: list[int] | None = None  # Of the instances that `_opening` is for.
         self._opening: list[list[list[int]]] = []
 
@@ -41,6 +48,14 @@ class ShortFirstSampler(CostBucketSampler):
         if self._passes > len(self._opening):
             return self._batches(instances)
         return self._opening[self._passes - 1]
+
+    def _batches(self, instances: Sequence[Instance]) -> list[list[int]]:
+        epoch, batches = self._passes, super()._batches(instances)
+        while 0 < len(batches) < self._min_batches:
+            self._passes += _OTHER_SHUFFLE
+            batches += super()._batches(instances)
+        self._passes = epoch
+        return batches
 
     def _opening_epochs(
         self, instances: Sequence[Instance], lengths: list[int]
