@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 TABLE_ROW = "table_row"
 
-GIVEN_WORDS = "words as the file gives them"
+GIVEN_WORDS = "words that are already split"
 TOKENIZED = "tokenised lines, a sentence each"
 WRAPPED = "hard-wrapped prose"
 UNWRAPPED = "prose in which each line ends a sentence"

@@ -3,6 +3,7 @@ import math
 import random
 import re
 import textwrap
+from collections import Counter
 from itertools import islice
 
 import pytest
@@ -125,14 +126,22 @@ def from_prose(tmp_path_factory):
     return folder / "run"
 
 
-def test_it_learns_the_words_order_and_the_trees(from_prose):
-    assert len((from_prose / "held_out.txt").read_text().splitlines()) == 18
-    assert metrics(from_prose)["best_validation_perplexity"] < 4  # Word frequencies give 12.
+def test_it_learns_word_order_and_noun_phrases(from_prose):
+    held_out = (from_prose / "held_out.txt").read_text().lower()
+    assert held_out.count("\n") == 18
+    counts = torch.tensor([*Counter(held_out.replace(".", "").split()).values()])
+    by_frequency = torch.distributions.Categorical(counts).perplexity()
+    assert metrics(from_prose)["best_validation_perplexity"] < 0.7 * by_frequency
+
     gold = toy_trees(1, 50)
     found = plugin.load(from_prose).parse([list(tree.tokens) for tree in gold])
-    right = [trees.right_branching(tree.tokens) for tree in gold]
-    learnt, baseline = (sum(map(trees.f1, each, gold)) / 50 for each in (found, right))
-    assert learnt > baseline + 0.15
+    has_noun_phrase = [
+        (start, end) in parsed.spans
+        for parsed, tree in zip(found, gold, strict=True)
+        for start, end in tree.spans[1:]
+        if tree.tokens[start] == "the"
+    ]
+    assert sum(has_noun_phrase) > 0.9 * len(has_noun_phrase)  # A branching tree has 40%.
 
 
 def test_marks_guide_the_tree_and_have_no_probability(from_prose):

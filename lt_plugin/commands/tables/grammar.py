@@ -41,4 +41,6 @@ def commonest(counts: Counter[str], top: int) -> dict[str, float]:
 
 
 def _shares(shares: Mapping[str, float]) -> str:
-    return ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
+    """The first of the shares, and the others that are not rounded to nothing."""
+    shown = (pair for k, pair in enumerate(shares.items()) if not k or pair[1] > 0.005)
+    return ", ".join(f"{name} {share:.0%}" for name, share in shown)
