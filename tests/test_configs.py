@@ -29,9 +29,9 @@ PARSED = {
 
 
 def names(*patterns):
-    """The grammar has tests of its own."""
+    """The grammar, and the models that need a parser, have tests of their own."""
     found = (p.stem for pattern in patterns for p in config_folder().glob(f"{pattern}.jsonnet"))
-    return sorted(name for name in found if not name.startswith("pcfg"))
+    return sorted(name for name in found if not name.startswith(("pcfg", "forest", "spinn_ind")))
 
 
 @pytest.mark.parametrize("name", names("*_snli", "*_multinli*", "characters", "demo"))

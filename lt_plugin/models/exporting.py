@@ -28,6 +28,7 @@ from lt_plugin.errors import NotExportableError
 from lt_plugin.models.indexers import entries, indexers_of, word_ids
 from lt_plugin.models.latent_tree_model import LatentTreeModel
 from lt_plugin.models.latent_tree_regressor import LatentTreeRegressor
+from lt_plugin.models.loaded_model import LoadedModel
 from lt_plugin.models.model_parser import OffersParser
 from lt_plugin.modules.glove import GloveEmbedding
 from lt_plugin.pipeline import stock_encoders
@@ -52,7 +53,7 @@ def exportable(model: Model, reader: DatasetReader) -> TrainedParser:
         answers = {"mean": model.scale.mean.item(), "deviation": model.scale.deviation.item()}
     embedders = _embedders(model.text_field_embedder, reader, model.vocab)
     sizes = model.sentence_names, len(model.classifier.state_dict()["0.bias"])
-    task = TaskModel(embedders, model.encoder, *sizes, **answers)
+    task = TaskModel(embedders, model.encoder, *sizes, **answers, parser=_parser_under(model))
     task.classifier = model.classifier
     return task
 
@@ -78,6 +79,15 @@ def counterpart(part: Any) -> Any:
             each_word = isinstance(part, PytorchSeq2SeqWrapper)
             return stock_encoders.Rnn(type(rnn).__name__, settings, each_word)
     return None
+
+
+def _parser_under(model: LatentTreeModel) -> TrainedParser | None:
+    if model.kept_parser is None:
+        return None
+    opened = model.kept_parser.opened(model.baseline.device)
+    if isinstance(opened, LoadedModel):
+        return exportable(opened.model, opened.archive.validation_dataset_reader)
+    return opened.parser
 
 
 def _embedders(whole: Any, reader: DatasetReader, vocab: Vocabulary) -> list[Embedder]:

@@ -167,6 +167,8 @@ def _add_words(vocab: Vocabulary, parent: Model) -> None:
 
 def _take_weights(child: Any, parent: Any) -> None:
     """Words and labels keep their weights by name. A new word starts as the unknown word."""
+    if child.parser and parent.kept_parser:
+        child.parser.restore(parent.state_dict()["parser"])
     old, new = parent.state_dict(), child.state_dict()
     for name, embedding in _embeddings(child).items():
         namespace = embedding._vocab_namespace
@@ -177,7 +179,7 @@ def _take_weights(child: Any, parent: Any) -> None:
     known = [*map(Spellings(parent.labels if same_input else ()).same, child.labels)]
     for key in ("classifier.2.weight", "classifier.2.bias"):
         old[key] = _by_label(new[key], old[key], known, parent.labels)
-    fresh = ("scale.", "baseline") + (() if same_input else ("classifier.",))
+    fresh = ("scale.", "baseline", "parser") + (() if same_input else ("classifier.",))
     kept = {key: old[key] for key in new if key in old and not key.startswith(fresh)}
     if resized := [key for key in kept if kept[key].shape != new[key].shape]:
         raise ConfigurationError(f"the config changes the size of the parent's {resized[0]}")

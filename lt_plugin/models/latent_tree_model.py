@@ -1,8 +1,9 @@
 """What the models share: encoding sentences, the loss, metrics and trees."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Optional
 
 import numpy as np
 import torch
@@ -17,9 +18,11 @@ from torch.nn import functional as F
 from lt_plugin.data.readers.labels import NLI_LABELS, NO_LABEL_ID, NOT_ENTAILMENT_ID
 from lt_plugin.files.errors import InputError
 from lt_plugin.models.metrics import Accuracy, Confusion, TreeMetrics
+from lt_plugin.models.outside_parser import OutsideParser
 from lt_plugin.nn import Parse, TreeEncoder
-from lt_plugin.pipeline.encoding import encode, gold_spans
-from lt_plugin.pipeline.limits import check_length, check_sentence, needs_gold, traits
+from lt_plugin.pipeline.encoding import gold_spans
+from lt_plugin.pipeline.given_trees import GivenTrees
+from lt_plugin.pipeline.limits import Limits, check_length, needs_gold, traits
 from lt_plugin.pipeline.parser import NOT_FINITE
 from lt_plugin.pipeline.sentence import Example, Sentence
 from lt_plugin.pipeline.task_model import classifier, combine, label_fields, tree_fields
@@ -27,8 +30,11 @@ from lt_plugin.pipeline.unknown_words import UnknownWords
 
 __all__ = ["NOT_FINITE", "LatentTreeModel", "Metadata", "check_length", "gold_spans"]
 
+logger = logging.getLogger(__name__)
+
 Metadata = Sequence[Mapping[str, Any]] | None
 _BASELINE_DECAY = 0.9
+_PARSER_KEY = "parser"  # Among the weights.
 
 
 class LatentTreeModel(Model):
@@ -46,12 +52,16 @@ class LatentTreeModel(Model):
         The classifier's ReLU units.
     dropout :
         On the embeddings and on the classifier's input.
+    parser :
+        The archive or folder of a trained parser. An encoder that needs given trees gets them from
+        it, and not from the data. If it needs them to predict, the model keeps a copy.
     """
 
     sentence_names: tuple[str, ...]
     features: int  # How many vectors `_combine` joins.
     answer_fields: tuple[str, ...] = ("label", "probs")
     baseline: Tensor
+    parser: OutsideParser | None = None
 
     def __init__(
         self,
@@ -61,6 +71,7 @@ class LatentTreeModel(Model):
         classifier_dim: int = 200,
         dropout: float = 0.0,
         initializer: InitializerApplicator = InitializerApplicator(),  # noqa: B008
+        parser: Optional[str] = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
@@ -74,6 +85,10 @@ class LatentTreeModel(Model):
         self._set_up_outputs()
         self.text_field_embedder = text_field_embedder
         self.encoder = encoder
+        if parser is not None and traits(encoder).gold == "never":
+            logger.warning("The encoder takes no given trees, so `parser` is not used")
+        elif parser is not None:
+            self.parser = OutsideParser(parser)
         self.dropout = torch.nn.Dropout(dropout)
         features = self.features * encoder.get_output_dim()
         self.classifier = classifier(features, classifier_dim, len(self.labels))
@@ -107,17 +122,43 @@ class LatentTreeModel(Model):
         """The classifier's input, from each of the row's sentences (batch, d)."""
         return combine(*vectors)
 
+    @property
+    def limits(self) -> Limits:
+        """The sentences that the model takes in the mode that it is in."""
+        return self._given_trees().limits
+
+    @property
+    def kept_parser(self) -> OutsideParser | None:
+        """The parser, if the model needs it after training too."""
+        return self.parser if traits(self.encoder).gold == "always" else None
+
     def check_length(self, example: Example) -> None:
-        """Refuses a row that the encoder would refuse, and says where it is."""
-        for name, sentence in zip(example.names, example.sentences, strict=True):
-            check_sentence(self.encoder, sentence, name, example.file, example.line)
+        """Refuses a row that the encoder or its parser would refuse, and says where it is."""
+        _check_rows(self.limits, [example])
+
+    def _given_trees(self, remember: bool = False) -> GivenTrees:
+        if self.parser is None or not needs_gold(self.encoder):
+            return GivenTrees(self.encoder, None)
+        opened = self.parser.opened(self.baseline.device)
+        return GivenTrees(self.encoder, opened.parser, self.parser.memory if remember else None)
+
+    def _save_to_state_dict(self, destination: dict, prefix: str, keep_vars: bool) -> None:
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        if self.kept_parser:
+            destination[prefix + _PARSER_KEY] = self.kept_parser.packed(self.baseline.device)
+
+    def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any) -> None:  # type: ignore[override]
+        copy = state_dict.pop(prefix + _PARSER_KEY, None)
+        if copy is not None and self.parser:
+            self.parser.restore(copy)
+        super()._load_from_state_dict(state_dict, prefix, *args)
 
     def parse_text(
         self, text: TextFieldTensors, sentences: Sequence[Sentence], nodes: bool = False
     ) -> Parse:
         """The encoder's output for single sentences, as `parse` and `lt_plugin.load` ask for it."""
         mask = util.get_text_field_mask(text)
-        return encode(self.encoder, self.text_field_embedder(text), mask, sentences, nodes)
+        return self._given_trees().encode(self.text_field_embedder(text), mask, sentences, nodes)
 
     def _classify(
         self, texts: Sequence[TextFieldTensors], label: Tensor | None, metadata: Metadata
@@ -126,10 +167,11 @@ class LatentTreeModel(Model):
         sentences = [e.sentences[k] for k in range(len(texts)) for e in examples]
         tokens, mask = self._embed(texts, examples)
         too_wide = tokens.size(1) > getattr(self.encoder, "max_length", tokens.size(1))
+        # Labelled rows come back each epoch. A stream of rows to predict must not fill the memory.
+        given = self._given_trees(remember=label is not None)
         if too_wide or needs_gold(self.encoder):
-            for example in examples:
-                self.check_length(example)
-        parse = encode(self.encoder, tokens, mask, sentences)
+            _check_rows(given.limits, examples)
+        parse = given.encode(tokens, mask, sentences, nodes=False)
 
         logits = self.classifier(self.dropout(self._combine(*parse.vectors.chunk(len(texts)))))
         output = self._outputs(logits, label)
@@ -237,12 +279,20 @@ class LatentTreeModel(Model):
         metrics = {**self._task_metrics(reset), **self._tree_metrics.get_metric(reset)}
         if reset:
             self.unknown_words.report()
+            if self.parser:
+                self.parser.report()
             saw_labels, self._saw_labels = self._saw_labels, False
             if saw_labels and "rows" not in metrics:
                 raise ConfigurationError(
                     "no row of the data has a label, so there is no accuracy or correlation"
                 )
         return metrics
+
+
+def _check_rows(limits: Limits, examples: Sequence[Example]) -> None:
+    for example in examples:
+        for name, sentence in zip(example.names, example.sentences, strict=True):
+            limits.check(sentence, name, example.file, example.line)
 
 
 def _lengths_match(examples: Sequence[Example], embedded: Sequence[Tensor]) -> bool:

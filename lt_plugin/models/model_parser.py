@@ -117,6 +117,10 @@ class TaskParser(TextParser):
         self.sentence_names, self.answer_fields = model.sentence_names, model.answer_fields
         self.unknown_words = model.unknown_words
 
+    @property
+    def limits(self) -> Limits:
+        return self.model.limits
+
     def require_trees(self) -> None:
         require_trees(self.encoder)
 

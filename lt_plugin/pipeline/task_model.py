@@ -9,7 +9,8 @@ from torch import Tensor
 from lt_plugin.errors import NoTreesError
 from lt_plugin.nn import Parse, TreeEncoder
 from lt_plugin.pipeline.embedders import Embedder
-from lt_plugin.pipeline.encoding import ParsedBatch, encode
+from lt_plugin.pipeline.encoding import ParsedBatch
+from lt_plugin.pipeline.given_trees import GivenTrees
 from lt_plugin.pipeline.limits import Limits
 from lt_plugin.pipeline.parser import Parsed, Prediction, TrainedParser
 from lt_plugin.pipeline.sentence import Example, Sentence
@@ -27,6 +28,8 @@ class TaskModel(torch.nn.Module, TrainedParser):
         A classifier's. A regressor has none.
     mean, deviation :
         Those of a regressor's training scores.
+    parser :
+        What gives trees to an encoder that follows them. See `GivenTrees`.
     """
 
     def __init__(
@@ -38,10 +41,11 @@ class TaskModel(torch.nn.Module, TrainedParser):
         labels: Sequence[str] = (),
         mean: float = 0.0,
         deviation: float = 1.0,
+        parser: TrainedParser | None = None,
     ) -> None:
         super().__init__()
         self.embedders: Any = torch.nn.ModuleList(embedders)
-        self.encoder = encoder
+        self.encoder, self.parser = encoder, parser
         self.sentence_names = tuple(sentence_names)
         self.classifier_dim, self.labels = classifier_dim, list(labels)
         self.mean, self.deviation = mean, deviation
@@ -51,7 +55,7 @@ class TaskModel(torch.nn.Module, TrainedParser):
 
     @property
     def limits(self) -> Limits:
-        return Limits.of(self.encoder)
+        return GivenTrees(self.encoder, self.parser).limits
 
     @property
     def vector_dim(self) -> int:
@@ -79,8 +83,8 @@ class TaskModel(torch.nn.Module, TrainedParser):
         ]
 
     def report(self) -> None:
-        for embedder in self.embedders:
-            embedder.report()
+        for part in (*self.embedders, *filter(None, [self.parser])):
+            part.report()
 
     def _encode(self, sentences: Sequence[Sentence], nodes: bool = False) -> Parse:
         tokens = torch.cat([embedder(sentences) for embedder in self.embedders], -1)
@@ -88,7 +92,7 @@ class TaskModel(torch.nn.Module, TrainedParser):
         if not isinstance(self.encoder, TreeEncoder):
             lengths = torch.tensor([len(sentence.tokens) for sentence in sentences])
             mask = (torch.arange(tokens.size(1)) < lengths[:, None]).to(tokens.device)
-        return encode(self.encoder, tokens, mask, sentences, nodes)
+        return GivenTrees(self.encoder, self.parser).encode(tokens, mask, sentences, nodes)
 
 
 def classifier(features: int, hidden_dim: int, outputs: int) -> torch.nn.Sequential:

@@ -133,10 +133,11 @@ def _compose(model: _Part, task: _Part | None, overrides: str) -> Experiment:
     code = f"{_STUDY}.experiment({model.code}, {task.code})" if task else model.code
     if shipped and task and (config_folder() / f"{model.name}_{task.name}.jsonnet").exists():
         code = f"import '{model.name}_{task.name}.jsonnet'"
-    config = _evaluate(code, what)
     try:
         changes = parse_overrides(overrides)
-        config = with_overrides(config, changes)
+        if "model.parser" in changes:  # The config's readers depend on it.
+            code = f"({code}) {{ model+: {{ parser: {json.dumps(changes['model.parser'])} }} }}"
+        config = with_overrides(_evaluate(code, what), changes)
     except (RuntimeError, ValueError) as error:
         raise ConfigurationError(f"bad --overrides: {error}") from error
     dev = config.get("validation_data_path")

@@ -17,7 +17,8 @@ from lt_plugin.data.readers.labels import NLI_LABELS, NOT_ENTAILMENT_ID, same_la
 from lt_plugin.files.atomic import atomic_write
 from lt_plugin.files.output import json_line
 from lt_plugin.models.encoding import costliest_encoder
-from lt_plugin.pipeline.batches import batches_for, map_batches
+from lt_plugin.pipeline.batches import map_batches
+from lt_plugin.pipeline.limits import batches_for
 from lt_plugin.study.dev_set import file_name, sentences
 from lt_plugin.training.row_counts import counts
 

@@ -17,7 +17,7 @@ from lt_plugin.files.corpora import Source, find
 
 FORMAT_VERSION = 1
 EVERY_SETTING = ("*",)
-_DATA_KEY = re.compile(r".*_data_path|.*pretrained_file|archive")
+_DATA_KEY = re.compile(r".*_data_path|.*pretrained_file|archive|model\.parser")
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Run:
         return self.study_folder / self.name
 
     def data_names(self) -> list[str]:
-        """The corpora, the vectors and any parent archive, as the config names them."""
+        """The corpora, the vectors and any parent archive or parser, as the config names them."""
         values = (v for key, v in _flat(self.config).items() if v and _DATA_KEY.fullmatch(key))
         return sorted({name for value in values for name in as_list(value)})
 

@@ -10,7 +10,6 @@ from typing import Any
 
 from allennlp.commands import train
 from allennlp.common import Params
-from allennlp.common.checks import ConfigurationError
 from allennlp.common.plugins import import_plugins
 from allennlp.common.util import import_module_and_submodules
 from allennlp.data import DataLoader, Instance
@@ -18,6 +17,7 @@ from allennlp.models import Archive, load_archive
 from allennlp.training.util import evaluate
 
 from lt_plugin.data.readers.nli import pair_reader
+from lt_plugin.errors import NoTreesError
 from lt_plugin.files.atomic import atomic_write
 from lt_plugin.files.corpora import Source, find
 from lt_plugin.files.leaderboard import LeaderboardWriter
@@ -87,7 +87,7 @@ def _parsed(archive: Archive, rows: list[Instance]) -> list[TreeRecord]:
     """A record for each of the rows' sentences, or none if the model builds no trees."""
     try:
         parser = ArchiveParser(archive)
-    except ConfigurationError:
+    except NoTreesError:
         return []
     found = [pair for number, row in enumerate(rows, 1) for pair in sentences(row, number)]
     trees = parser.parse([sentence for _, sentence in found])

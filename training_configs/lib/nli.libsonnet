@@ -6,10 +6,11 @@ local training = import 'training.libsonnet';
 // `dim` is the size of the GloVe vectors, and of the encoder unless it gives its own.
 // `reader` holds settings for both the training and the validation reader.
 function(encoder, corpus='snli', dim=100, max_length=100, vectors='glove/glove.6B.%dd' % dim, reader={}, batch_size=64)
-  local gold = encoders.traits(encoder).gold;
   training(encoder, batch_size) {
     corpus:: corpus,
     local data = if std.isString($.corpus) then corpora[$.corpus] else $.corpus,
+    // When the corpus must have parses: never, if a trained parser gives the trees.
+    local gold = if std.get($.model, 'parser') == null then encoders.traits(encoder).gold else 'never',
     train_data_path: data.train,
     validation_data_path: data.dev,
     dataset_reader: {
