@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain, groupby, islice, pairwise
 from typing import NamedTuple
 
@@ -38,7 +39,7 @@ _PIECE = re.compile(r"(\s*)(—+|--+|[。！？]|(?:(?!--)[^\s—。！？])+)")
 
 class _Word(NamedTuple):
     spelling: str
-    space_before: bool
+    space_before: str
     row: Row
 
 
@@ -129,8 +130,9 @@ class SentenceSplitter:
             if words and not _wraps_without_space(words[-1].spelling, text):
                 text = f" {text}"
             for space, piece in _PIECE.findall(text):
-                for k, token in enumerate(self._tokenizer.tokenize(piece)):
-                    words.append(_Word(spelling(token), bool(space) and not k, row))
+                for token in self._tokenizer.tokenize(piece):
+                    words.append(_Word(spelling(token), space[:1] and " ", row))
+                    space = ""
         return words
 
 
@@ -210,13 +212,11 @@ def _split(words: list[_Word]) -> Iterator[list[_Word]]:
     Unlike spaCy's sentencizer, this leaves an opening quote to the next sentence, and does not cut
     `"Why?" she asked.` in two.
     """
-    from spacy.pipeline import Sentencizer
-
-    marks = "".join(Sentencizer.default_punct_chars)
+    marks = _final_marks()
     has_capitals = not all(word.spelling == word.spelling.lower() for word in words)
     start, ended = 0, False
     for k, (text, space_before, _) in enumerate(words):
-        is_final = not text.strip(marks) and ".." not in text
+        is_final = marks.issuperset(text) and ".." not in text
         if ended and not is_final and (space_before or not _may_close(text)):
             if not (has_capitals and text[0].islower()):
                 yield words[start:k]
@@ -227,6 +227,13 @@ def _split(words: list[_Word]) -> Iterator[list[_Word]]:
         yield words[start:]
 
 
+@cache
+def _final_marks() -> frozenset[str]:
+    from spacy.pipeline import Sentencizer
+
+    return frozenset(Sentencizer.default_punct_chars)
+
+
 def _may_close(text: str) -> bool:
     """Whether the token is a mark other than an opening bracket."""
     category = unicodedata.category(text[0])
@@ -234,7 +241,7 @@ def _may_close(text: str) -> bool:
 
 
 def _sentence(words: Sequence[_Word]) -> Row:
-    text = "".join(" " * word.space_before + word.spelling for word in words).lstrip()
+    text = "".join(word.space_before + word.spelling for word in words).lstrip()
     return _with_words(words[0].row, [word.spelling for word in words], text)
 
 
