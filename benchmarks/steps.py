@@ -16,7 +16,8 @@ _BLOCK = 512
 _GRAMMAR_WORDS = 2000
 Step = Callable[[], object]
 EASY_FIRST = {"st_gumbel": nn.StGumbel, "beam_tree": nn.BeamTree}
-OTHERS = {"tree_lstm": nn.TreeLstm, "spinn": nn.Spinn, "rl_spinn": nn.RlSpinn, "rae": nn.Rae}
+TRACKING = {"spinn": nn.Spinn, "rl_spinn": nn.RlSpinn}
+OTHERS = {"tree_lstm": nn.TreeLstm, "rae": nn.Rae}
 
 
 class Case(NamedTuple):
@@ -101,8 +102,8 @@ def _run(case: Case, path: str, budget: float, options: dict) -> tuple[float, fl
 def _encoder(case: Case, backend: str) -> nn.TreeEncoder:
     if case.encoder == "bssr":
         return nn.Bssr(D, D, case.beam, backend=backend)
-    if case.encoder in EASY_FIRST:
-        return EASY_FIRST[case.encoder](D, D, backend=backend)
+    if kind := (EASY_FIRST | TRACKING).get(case.encoder):
+        return kind(D, D, backend=backend)
     if case.encoder in OTHERS:
         return OTHERS[case.encoder](D, D)
     selection = "soft" if case.encoder == "soft_cky" else "straight_through"

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from lt_plugin.nn.backend import Operation, numba_kernel
 from lt_plugin.nn.beams import BeamEncoder
 from lt_plugin.nn.cells import Cell, CellChoice, GatedCell, on_rows
-from lt_plugin.nn.encoder import check_choice, check_positive
+from lt_plugin.nn.encoder import check_positive
 from lt_plugin.nn.layout import Merges, Sentences, Table
 from lt_plugin.nn.parse import Beams, Parse, ScoredTree
 from lt_plugin.nn.selection import best_first, gumbel_noise, merge_noise, mix, precise
@@ -121,9 +121,8 @@ class BeamTree(BeamEncoder):
     ) -> None:
         super().__init__(input_dim, hidden_dim, leaf_rnn, max_length, cell or GatedCell)
         check_positive(beam_size=beam_size)
-        check_choice("backend", backend, self.operation.backends)
         self.beam_size = beam_size
-        self.backend = backend
+        self._set_backend(backend)
         self.scorer = PairScorer(hidden_dim)
 
     @property

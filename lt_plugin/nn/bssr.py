@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from lt_plugin.nn.backend import TRITON_BEAM, Operation, numba_kernel, triton_kernel
 from lt_plugin.nn.beams import BeamEncoder
 from lt_plugin.nn.cells import Cell, CellChoice, on_rows
-from lt_plugin.nn.encoder import MAX_LENGTH, check_choice, check_positive
+from lt_plugin.nn.encoder import MAX_LENGTH, check_positive
 from lt_plugin.nn.layout import Sentences, Stacks, Table
 from lt_plugin.nn.layout.stacks import SHIFT
 from lt_plugin.nn.parse import Beams, Parse, ScoredTree
@@ -127,10 +127,9 @@ class Bssr(BeamEncoder):
     ) -> None:
         super().__init__(input_dim, hidden_dim, leaf_rnn, max_length, cell)
         check_positive(beam_size=beam_size)
-        check_choice("backend", backend, self.operation.backends)
         self.beam_size = beam_size
         self.training_beam_size: int | None = None
-        self.backend = backend
+        self._set_backend(backend)
         self.renormalize = renormalize
         self.scorer = ActionScorer(hidden_dim)
 

@@ -108,12 +108,11 @@ class Cky(TreeEncoder):
     ) -> None:
         super().__init__(input_dim, hidden_dim, leaf_rnn, max_length, cell)
         check_choice("selection", selection, list(_TEMPERATURES))
-        check_choice("backend", backend, self.operation.backends)
         self.selection = selection
         self.temperature = _TEMPERATURES[selection] if temperature is None else temperature
         check_positive(temperature=self.temperature)
         self.training_temperature: float | None = None
-        self.backend = backend
+        self._set_backend(backend)
         self.scorer = CosineScorer(hidden_dim)
 
     @property

@@ -166,6 +166,10 @@ class TreeEncoder(torch.nn.Module):
         """Subclasses written for release 0.1.0 override this in place of `parse_packed`."""
         return self.parse_packed(sentences, words, gold, False)
 
+    def _set_backend(self, backend: str) -> None:
+        check_choice("backend", backend, self.operation.backends if self.operation else ["auto"])
+        self.backend = backend
+
     def _leaf_dim(self) -> int:
         return getattr(self.leaf_rnn, "get_output_dim", lambda: self.input_dim)()
 

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lt_plugin.nn.cells import CellChoice, on_rows
+from lt_plugin.nn.backend import Call, Operation, numba_kernel
+from lt_plugin.nn.cells import Cell, CellChoice, on_rows
 from lt_plugin.nn.encoder import MAX_LENGTH, TreeEncoder, check_positive
 from lt_plugin.nn.layout import Sentences, Stacks, Table
 from lt_plugin.nn.layout.stacks import REDUCE, SHIFT
@@ -19,6 +20,8 @@ from lt_plugin.nn.weights import uniform_parameter
 
 class Tracker(torch.nn.Module):
     """An LSTM over [h_s1; h_s2; h_q1]. Its h scores the actions and joins the cell's gates."""
+
+    formula = "tracker"
 
     def __init__(self, hidden_dim: int, tracker_dim: int, context_dim: int = 0) -> None:
         super().__init__()
@@ -32,6 +35,12 @@ class Tracker(torch.nn.Module):
         logits = (precise(h)[:, None] * self.A).sum(-1) + self.a
         return logits.masked_fill(~legal, -math.inf).log_softmax(-1)
 
+    def context_weights(self, cell: Cell) -> list[Tensor]:
+        """V, if `cell` takes a context. It is cut or padded to fit a cell assigned later."""
+        return (
+            [F.pad(self.V, (0, 0, 0, cell.context_dim - len(self.V)))] if cell.context_dim else []
+        )
+
 
 class Transitions(NamedTuple):
     """A parse, with the sums over each sentence's actions of their log p and of the entropy."""
@@ -41,8 +50,54 @@ class Transitions(NamedTuple):
     entropy: Tensor
 
 
+def take_actions(
+    sentences: Sentences,
+    words: Tensor,
+    cell: Cell,
+    tracker: Tracker,
+    thresholds: Tensor,
+    nodes: bool,
+) -> Transitions:
+    """Parses. Where it has a choice, it shifts if the log-odds of SHIFT reach the step's threshold.
+
+    `thresholds` (sentences, steps) of zero take the likelier action, infinite ones force an
+    action, and logistic noise samples one.
+    """
+    stacks = Stacks(sentences, places=1)
+    states = Table(stacks.capacity, F.pad(cell.leaves(words), (0, 0, 1, 0)))
+    top = stacks.empty()
+    h = c = tracker.a.new_zeros(len(top), tracker.lstm.hidden_size)
+    sums, finished = precise(h.new_zeros(len(top), 2)), []
+    into_cell = tracker.context_weights(cell)
+    for step, (working, remaining) in enumerate(stacks.steps()):
+        frontier = stacks.frontier(top)
+        s1, s2, q1 = visible = states.read(frontier[..., 0]).unbind()
+        h, c = tracker.lstm(torch.cat([*map(cell.output, visible)], -1), (h, c))
+        legal = stacks.legal(frontier)[:, 0]
+        log_p = tracker.log_probabilities(h, legal)
+        shift = log_p[:, SHIFT] - log_p[:, REDUCE] >= thresholds[:working, step]
+        shift = torch.where(legal.all(-1), shift, legal[:, SHIFT])
+        log_p = log_p.masked_fill(~legal, 0)
+        taken = torch.where(shift, log_p[:, SHIFT], log_p[:, REDUCE])
+        sums = sums + torch.stack([taken, -(log_p.exp() * log_p).sum(-1)], -1)
+
+        reduced = cell(s2, s1, *(F.linear(h, weight) for weight in into_cell))
+        states.append(torch.where(shift[:, None], q1, reduced))
+        top = stacks.push(frontier, shift[:, None])
+        if remaining < working:
+            finished.append((top[remaining:], sums[remaining:]))
+            top, sums, h, c = top[:remaining], sums[:remaining], h[:remaining], c[:remaining]
+    top, sums = (torch.cat(parts) for parts in zip(*reversed(finished), strict=True))
+    parse = Parse(cell.output(states.read(top[:, 0])), stacks.spans(top)[:, 0], sentences.lengths)
+    if nodes:
+        parse.nodes = on_rows(cell.output, states.read(stacks.by_gap(top[:, 0])))
+    return Transitions(parse, *sums.unbind(1))
+
+
 class TrackingParser(TreeEncoder):
     """SPINN's parser (Bowman et al. 2016). Subclasses differ in how they train it."""
+
+    operation = Operation("spinn", take_actions, numba_kernel("spinn", "tree_lstm", "tracker"))
 
     def __init__(
         self,
@@ -52,9 +107,11 @@ class TrackingParser(TreeEncoder):
         leaf_rnn: torch.nn.Module | None,
         max_length: int,
         cell: CellChoice = None,
+        backend: str = "auto",
     ) -> None:
         super().__init__(input_dim, hidden_dim, leaf_rnn, max_length, cell)
         check_positive(tracker_dim=tracker_dim)
+        self._set_backend(backend)
         self.tracker = Tracker(hidden_dim, tracker_dim, self.cell.context_dim)
 
     @property
@@ -70,54 +127,20 @@ class TrackingParser(TreeEncoder):
             )
         return super().forward(tokens, mask)
 
+    def kernel_call(self, words: Tensor, beam_size: int = 1) -> Call:
+        return super().kernel_call(words)._replace(scorer=self.tracker)
+
     def _run(
-        self, sentences: Sentences, words: Tensor, shifts: Tensor | None, nodes: bool
+        self, sentences: Sentences, words: Tensor, gold: Tensor | None, nodes: bool
     ) -> Transitions:
-        """Follows `shifts` (sentences, steps); without them, samples or else takes the likelier."""
-        stacks = Stacks(sentences, places=1)
-        states = Table(stacks.capacity, F.pad(self.cell.leaves(words), (0, 0, 1, 0)))
-        top = stacks.empty()
-        h = c = self.tracker.a.new_zeros(len(top), self.tracker.lstm.hidden_size)
-        sums, finished = precise(h.new_zeros(len(top), 2)), []
-        into_cell = self._context_weights()
-        for step, (working, remaining) in enumerate(stacks.steps()):
-            frontier = stacks.frontier(top)
-            s1, s2, q1 = visible = states.read(frontier[..., 0]).unbind()
-            h, c = self.tracker.lstm(torch.cat([*map(self.cell.output, visible)], -1), (h, c))
-            legal = stacks.legal(frontier)[:, 0]
-            log_p = self.tracker.log_probabilities(h, legal)
-            if shifts is not None:
-                shift = shifts[:working, step]
-            elif self.training:
-                shift = torch.rand_like(log_p[:, SHIFT]) < log_p[:, SHIFT].exp()
-            else:
-                shift = log_p[:, SHIFT] >= log_p[:, REDUCE]
-            shift = torch.where(
-                legal[:, REDUCE], shift, legal[:, SHIFT]
-            )  # NaN would always reduce.
-            log_p = log_p.masked_fill(~legal, 0)
-            taken = torch.where(shift, log_p[:, SHIFT], log_p[:, REDUCE])
-            sums = sums + torch.stack([taken, -(log_p.exp() * log_p).sum(-1)], -1)
-
-            reduced = self.cell(s2, s1, *(F.linear(h, weight) for weight in into_cell))
-            states.append(torch.where(shift[:, None], q1, reduced))
-            top = stacks.push(frontier, shift[:, None])
-            if remaining < working:
-                finished.append((top[remaining:], sums[remaining:]))
-                top, sums, h, c = top[:remaining], sums[:remaining], h[:remaining], c[:remaining]
-        top, sums = (torch.cat(parts) for parts in zip(*reversed(finished), strict=True))
-        roots = self.cell.output(states.read(top[:, 0]))
-        parse = Parse(roots, stacks.spans(top)[:, 0], sentences.lengths)
-        if nodes:
-            parse.nodes = on_rows(self.cell.output, states.read(stacks.by_gap(top[:, 0])))
-        return Transitions(parse, *sums.unbind(1))
-
-    def _context_weights(self) -> list[Tensor]:
-        """V, if the cell takes a context. It is cut or padded to fit a cell assigned later."""
-        rows, weight = self.cell.context_dim, self.tracker.V
-        if rows != len(weight):
-            return [F.pad(weight, (0, 0, 0, rows - len(weight)))] if rows else []
-        return [weight]
+        """Takes the likelier actions in evaluation. In training it follows `gold`, or samples."""
+        thresholds = precise(words.new_zeros(len(sentences), 2 * sentences.longest - 1))
+        if gold is not None:
+            thresholds.fill_(math.inf).masked_fill_(_gold_shifts(sentences, gold), -math.inf)
+        elif self.training:
+            thresholds = torch.rand_like(thresholds).logit()
+        call = self.kernel_call(words)
+        return self.operation(call, sentences, words, self.cell, self.tracker, thresholds, nodes)
 
 
 class Spinn(TrackingParser):
@@ -143,8 +166,9 @@ class Spinn(TrackingParser):
         leaf_rnn: torch.nn.Module | None = None,
         max_length: int = MAX_LENGTH,
         cell: CellChoice = None,
+        backend: str = "auto",
     ) -> None:
-        super().__init__(input_dim, hidden_dim, tracker_dim, leaf_rnn, max_length, cell)
+        super().__init__(input_dim, hidden_dim, tracker_dim, leaf_rnn, max_length, cell, backend)
         check_positive(transition_weight=transition_weight)
         self.transition_weight = transition_weight
 
@@ -157,8 +181,7 @@ class Spinn(TrackingParser):
     ) -> Parse:
         if not self.training:
             return self._run(sentences, words, None, nodes).parse
-        shifts = _gold_shifts(sentences, self.checked_gold(sentences, gold))
-        parse, log_prob, _ = self._run(sentences, words, shifts, nodes)
+        parse, log_prob, _ = self._run(sentences, words, self.checked_gold(sentences, gold), nodes)
         parse.loss = -self.transition_weight * log_prob / (2 * sentences.sizes - 1)
         return parse
 
@@ -186,8 +209,9 @@ class RlSpinn(TrackingParser):
         leaf_rnn: torch.nn.Module | None = None,
         max_length: int = MAX_LENGTH,
         cell: CellChoice = None,
+        backend: str = "auto",
     ) -> None:
-        super().__init__(input_dim, hidden_dim, tracker_dim, leaf_rnn, max_length, cell)
+        super().__init__(input_dim, hidden_dim, tracker_dim, leaf_rnn, max_length, cell, backend)
         self.entropy_weight = entropy_weight
 
     @property

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from lt_plugin.nn.backend import Operation, numba_kernel
 from lt_plugin.nn.cells import Cell, CellChoice
-from lt_plugin.nn.encoder import MAX_LENGTH, TreeEncoder, check_choice, check_positive
+from lt_plugin.nn.encoder import MAX_LENGTH, TreeEncoder, check_positive
 from lt_plugin.nn.layout import Merges, Sentences, Table
 from lt_plugin.nn.parse import Parse
 from lt_plugin.nn.selection import gumbel_noise, merge_noise, precise
@@ -147,9 +147,8 @@ class StGumbel(TreeEncoder):
     ) -> None:
         super().__init__(input_dim, hidden_dim, leaf_rnn, max_length, cell)
         check_positive(temperature=temperature)
-        check_choice("backend", backend, self.operation.backends)
         self.temperature = temperature
-        self.backend = backend
+        self._set_backend(backend)
         self.scorer = DotScorer(hidden_dim)
 
     @property

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import torch
 
 # The methods that hold a cell's or a scorer's equations.
-_EQUATIONS = ("forward", "leaves", "leaf_weights", "output", "split", "combine", "terms")
+_EQUATIONS: tuple[str, ...] = ("forward", "leaves", "leaf_weights", "output", "split", "combine")
+_EQUATIONS += ("terms", "log_probabilities")
 
 
 def uniform_parameter(*shape: int) -> torch.nn.Parameter:

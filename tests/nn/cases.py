@@ -3,7 +3,6 @@
 import math
 import random
 from importlib.util import find_spec
-from itertools import count
 from unittest import mock
 
 import pytest
@@ -35,6 +34,7 @@ ENCODERS = {
     "rae": (nn.Rae, {"reconstruction_weight": 0.7}),
 }
 KERNEL_OPERATIONS = ["cky", "bssr", "st_gumbel", "beam_tree"]
+TRACKING = ["spinn", "rl_spinn"]
 WITH_KERNELS = [*KERNEL_OPERATIONS, "soft_cky", "wide_bssr", "renormalized_bssr"]
 LENGTHS = [5, 0, 1, 8, 2, 5]
 
@@ -91,6 +91,10 @@ def fixed_uniform(step):
     return 0.5 + 0.4 * math.sin(7 * step)
 
 
+def fixed_uniform_noise(like):
+    return like.new_tensor([*map(fixed_uniform, range(like.size(1)))]).expand_as(like)
+
+
 def reference(encoder, w, words):
     """The root, and the parser's loss + 3 × log_prob."""
     gold, training = naive.nested(given_trees([len(words)])[0]), encoder.training
@@ -131,8 +135,7 @@ def assert_matches_naive(encoder, lengths, nodes=True):
     tokens, mask = scattered_batch(lengths, encoder.input_dim, weight.dtype, weight.device)
     # For the root, each constituent and each leaf.
     probes = torch.randn(len(lengths), max(1, 2 * max(lengths)), encoder.hidden_dim).double()
-    uniform = map(fixed_uniform, count())
-    with mock.patch("torch.rand_like", lambda like: torch.full_like(like, next(uniform))):
+    with mock.patch("torch.rand_like", fixed_uniform_noise):
         parse = encoder.parse(tokens, mask, gold_for(lengths, weight.device), nodes=nodes)
     assert nodes or parse.nodes is parse.leaves is None
     found = torch.cat([parse.vectors[:, None], *([parse.nodes, parse.leaves] if nodes else [])], 1)

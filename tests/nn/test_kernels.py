@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from tests.nn.cases import KERNEL_OPERATIONS, WITH_KERNELS, assert_matches_naive, make
+from tests.nn.cases import KERNEL_OPERATIONS, TRACKING, WITH_KERNELS, assert_matches_naive, make
 
 numba = pytest.importorskip("numba", reason="needs Numba")
 
@@ -30,11 +30,11 @@ def step(name, backend="fused", size=100):
         parse.vectors.detach(),
         parse.spans,
         tokens.grad,
-        *(p.grad for p in encoder.parameters()),
+        *(p.grad if p.grad is not None else 0 * p.data for p in encoder.parameters()),
     ]
 
 
-@pytest.mark.parametrize("name", WITH_KERNELS)
+@pytest.mark.parametrize("name", [*WITH_KERNELS, "spinn"])
 def test_full_size_on_two_threads(name, two_threads):
     first = step(name)
     torch.testing.assert_close(first, step(name, "portable"), rtol=1e-3, atol=1e-4)
@@ -48,7 +48,7 @@ def test_vectors_do_not_depend_on_the_thread_count(name, two_threads):
     assert torch.equal(step(name)[0], two[0])
 
 
-@pytest.mark.parametrize("name", KERNEL_OPERATIONS)
+@pytest.mark.parametrize("name", KERNEL_OPERATIONS + TRACKING)
 def test_many_groups_and_blocks(name, monkeypatch, two_threads):
     monkeypatch.setattr(batch, "GROUP_COST", 10)
     monkeypatch.setattr(arena, "_BLOCK", 3000)
@@ -65,6 +65,22 @@ def test_torch_sets_the_number_of_threads(count, monkeypatch, two_threads):
     torch.set_num_threads(count)
     step("cky", "auto", size=4)
     assert jobs == [count, count]
+
+
+@pytest.mark.parametrize("name", ["cky", "soft_cky"])
+def test_a_chart_of_several_bands_alone_and_shared_by_threads(name, monkeypatch, two_threads):
+    from lt_plugin.nn._kernels.cpu.parsers import cky_adapter
+
+    fused, portable = make(name, backend="fused"), make(name, backend="portable").double()
+    tokens, lengths = torch.randn(5, 51, 3), [51, 33, 32, 16, 2]
+    alone = fused.parse(tokens, lengths=lengths, nodes=True)
+    monkeypatch.setattr(cky_adapter, "SHARED_LENGTH", 20)
+    with torch.no_grad():
+        shared = fused.parse(tokens, lengths=lengths, nodes=True)
+        expected = portable.parse(tokens.double(), lengths=lengths, nodes=True)
+    assert alone.trees == shared.trees == expected.trees
+    assert torch.equal(alone.nodes, shared.nodes)
+    torch.testing.assert_close(alone.nodes, expected.nodes.float(), rtol=0, atol=1e-4)
 
 
 def test_without_openmp(monkeypatch, two_threads):
@@ -131,7 +147,7 @@ def test_without_a_writable_cache(monkeypatch):
     assert jit.kernel(lambda x: x + 1)(1) == 2
 
 
-@pytest.mark.parametrize("name", WITH_KERNELS)
+@pytest.mark.parametrize("name", [*WITH_KERNELS, "spinn"])
 def test_saturated_gates_and_nan(name):
     fused, portable = (make(name, backend=backend) for backend in ("fused", "portable"))
     tokens = 1000 * torch.randn(3, 2, 3)

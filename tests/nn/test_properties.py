@@ -1,6 +1,6 @@
 import pytest
 
-from tests.nn.cases import ENCODERS, WITH_KERNELS, assert_matches_naive, make, needs_numba
+from tests.nn.cases import ENCODERS, TRACKING, WITH_KERNELS, assert_matches_naive, make, needs_numba
 
 hypothesis = pytest.importorskip("hypothesis", reason="needs Hypothesis")
 st = hypothesis.strategies
@@ -23,7 +23,7 @@ def test_portable(name, lengths, input_dim, hidden_dim, seed, training, nodes):
 
 
 @needs_numba
-@pytest.mark.parametrize("name", WITH_KERNELS)
+@pytest.mark.parametrize("name", WITH_KERNELS + TRACKING)
 @batches
 def test_fused(name, lengths, input_dim, hidden_dim, seed, training, nodes):
     encoder = make(name, input_dim, hidden_dim, seed, backend="fused")

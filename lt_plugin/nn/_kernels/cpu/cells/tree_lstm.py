@@ -1,14 +1,22 @@
-"""The element-wise half of the Tree-LSTM cell. Here `d` is the padded size."""
+"""The element-wise half of the Tree-LSTM cell. Here `d` is the padded size.
 
-from typing import NamedTuple
+A child's share of the gates is interleaved: one SIMD vector of each of the five gates, then the
+next of each. So a loop over the vectors reads memory in order, which the processor prefetches.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from lt_plugin.nn._kernels.cpu.runtime.jit import helper
-from lt_plugin.nn._kernels.cpu.runtime.simd import LANES, load, store
-from lt_plugin.nn._kernels.cpu.runtime.vectors import Floats, add, exp, sigmoid, tanh
+from lt_plugin.nn._kernels.cpu.runtime.simd import LANES, at_most, load, store, total, zeros
+from lt_plugin.nn._kernels.cpu.runtime.vectors import Floats, add, exp, sigmoid, tanh, tanh_fraction
 
 # `compose` writes these vectors: a state, then what its backward pass needs.
 H, C, GATE_I, GATE_LEFT, GATE_RIGHT, GATE_U, GATE_O, TANH_C = range(8)
 WORK = 8
+# Where each gate lies in a run of five interleaved vectors.
+IN, FORGET_LEFT, FORGET_RIGHT, UPDATE, OUT = range(0, 5 * LANES, LANES)
 # The largest share of a gate whose exponentials neither overflow nor vanish in float32.
 LARGEST_EXPONENT = 43
 
@@ -49,59 +57,109 @@ def leaf_backward(memory: Floats, grad: Floats, gates: int, state: int, d: int) 
 
 
 @helper
+def _gate(memory: Floats, children: Children, j: int, gate: int) -> Any:
+    at = 5 * j + gate
+    return load(memory, children.left_gates + at) + load(memory, children.right_gates + at)
+
+
+@helper
+def _store_gates(
+    memory: Floats, children: Children, gates: tuple, j: int, work: Floats, at: int, d: int
+) -> None:
+    """Writes the activated `gates` i, fL, fR and u, and the c that they give."""
+    i, f_left, f_right, u = gates
+    c = u * i + load(memory, children.left + d + j) * f_left
+    c += load(memory, children.right + d + j) * f_right
+    for place, value in enumerate((c, i, f_left, f_right, u)):
+        store(work, at + (C + place) * d + j, value)
+
+
+@helper
 def compose(memory: Floats, children: Children, work: Floats, at: int, d: int) -> None:
     """Writes the `WORK` vectors of the children's parent into `work`, from `at`."""
-    left, right, left_gates, right_gates = children
     # Short loops with independent iterations keep the pipelines fuller than one long loop.
-    gates = at + GATE_I * d
-    for j in range(0, 3 * d, LANES):
-        store(
-            work, gates + j, sigmoid(load(memory, left_gates + j) + load(memory, right_gates + j))
+    for j in range(0, d, LANES):
+        gates = (
+            sigmoid(_gate(memory, children, j, IN)),
+            sigmoid(_gate(memory, children, j, FORGET_LEFT)),
+            sigmoid(_gate(memory, children, j, FORGET_RIGHT)),
+            tanh(_gate(memory, children, j, UPDATE)),
         )
-    for j in range(3 * d, 4 * d, LANES):
-        store(work, gates + j, tanh(load(memory, left_gates + j) + load(memory, right_gates + j)))
-    for j in range(4 * d, 5 * d, LANES):
-        store(
-            work, gates + j, sigmoid(load(memory, left_gates + j) + load(memory, right_gates + j))
-        )
-    _state_from_gates(memory, left, right, work, at, d)
+        _store_gates(memory, children, gates, j, work, at, d)
+    for j in range(0, d, LANES):
+        o, tanh_c = sigmoid(_gate(memory, children, j, OUT)), tanh(load(work, at + C * d + j))
+        store(work, at + H * d + j, o * tanh_c)
+        store(work, at + GATE_O * d + j, o)
+        store(work, at + TANH_C * d + j, tanh_c)
 
 
 @helper
 def exponentiate(memory: Floats, gates: int, d: int) -> None:
     """Prepares one child's share x of the gates for `compose_exponentials`: e⁻ˣ, or for u e⁻²ˣ."""
-    for gate in range(5):
-        scale = -2.0 if GATE_I + gate == GATE_U else -1.0
-        for j in range(gates + gate * d, gates + (gate + 1) * d, LANES):
-            store(memory, j, exp(scale * load(memory, j)))
+    for j in range(gates, gates + 5 * d, 5 * LANES):
+        for gate in range(0, 5 * LANES, LANES):
+            scale = np.float32(-2 if gate == UPDATE else -1)
+            store(memory, j + gate, exp(scale * load(memory, j + gate)))
+
+
+@helper
+def _inverse_gate(memory: Floats, children: Children, j: int, gate: int) -> Any:
+    """1 / σ(x + y) = 1 + e⁻ˣe⁻ʸ. The cap keeps a product of four within float32."""
+    at = 5 * j + gate
+    product = load(memory, children.left_gates + at) * load(memory, children.right_gates + at)
+    return at_most(1.0 + product, 1e9)
+
+
+@helper
+def _inverse_gates(memory: Floats, children: Children, j: int) -> tuple[Any, Any, Any, Any]:
+    return (
+        _inverse_gate(memory, children, j, IN),
+        _inverse_gate(memory, children, j, FORGET_LEFT),
+        _inverse_gate(memory, children, j, FORGET_RIGHT),
+        _inverse_gate(memory, children, j, UPDATE),
+    )
 
 
 @helper
 def compose_exponentials(memory: Floats, children: Children, work: Floats, at: int, d: int) -> None:
-    """`compose` in half the time, for children that have many parents.
+    """A faster `compose`, for children that have many parents.
 
-    σ(x + y) = 1 / (1 + e⁻ˣe⁻ʸ) and tanh(x + y) = 2σ(2x + 2y) − 1, so a gate takes one division.
+    Divisions are the slowest part, so the gates share them: 1 / a = b / ab. The gate u is
+    tanh(x + y) = 2σ(2x + 2y) − 1.
     """
-    left, right, left_gates, right_gates = children
-    gates = at + GATE_I * d
-    for j in range(0, 5 * d, LANES):
-        product = load(memory, left_gates + j) * load(memory, right_gates + j)
-        store(work, gates + j, 1.0 / (1.0 + product))
-    for j in range(at + GATE_U * d, at + (GATE_U + 1) * d, LANES):
-        store(work, j, 2.0 * load(work, j) - 1.0)
-    _state_from_gates(memory, left, right, work, at, d)
+    for j in range(0, d, LANES):
+        i, f_left, f_right, u = _inverse_gates(memory, children, j)
+        shared = 1.0 / ((i * u) * (f_left * f_right))
+        new, kept = shared * (f_left * f_right), shared * (i * u)
+        gates = new * u, kept * f_right, kept * f_left, 2.0 * (new * i) - 1.0
+        _store_gates(memory, children, gates, j, work, at, d)
+    for j in range(0, d, LANES):
+        numerator, denominator = tanh_fraction(load(work, at + C * d + j))
+        o = _inverse_gate(memory, children, j, OUT)
+        shared = 1.0 / (denominator * o)
+        store(work, at + H * d + j, shared * numerator)
+        store(work, at + GATE_O * d + j, shared * denominator)
+        store(work, at + TANH_C * d + j, shared * numerator * o)
 
 
 @helper
-def _state_from_gates(memory: Floats, left: int, right: int, work: Floats, at: int, d: int) -> None:
+def measure_exponentials(
+    memory: Floats, children: Children, query: Floats, work: Floats, d: int
+) -> tuple[float, float]:
+    """h·query and h·h for the h of `compose_exponentials`, in less time than writing it takes."""
     for j in range(0, d, LANES):
-        c = load(work, at + GATE_U * d + j) * load(work, at + GATE_I * d + j)
-        c += load(memory, left + d + j) * load(work, at + GATE_LEFT * d + j)
-        c += load(memory, right + d + j) * load(work, at + GATE_RIGHT * d + j)
-        tanh_c = tanh(c)
-        store(work, at + C * d + j, c)
-        store(work, at + TANH_C * d + j, tanh_c)
-        store(work, at + H * d + j, load(work, at + GATE_O * d + j) * tanh_c)
+        i, f_left, f_right, u = _inverse_gates(memory, children, j)
+        kept = load(memory, children.left + d + j) * f_right
+        kept += load(memory, children.right + d + j) * f_left
+        new, forgotten = i * u, f_left * f_right
+        store(work, j, ((2.0 - u) * forgotten + kept * new) / (new * forgotten))
+    along, square = zeros(), zeros()
+    for j in range(0, d, LANES):
+        numerator, denominator = tanh_fraction(load(work, j))
+        h = numerator / (denominator * _inverse_gate(memory, children, j, OUT))
+        along += h * load(query, j)
+        square += h * h
+    return total(along), total(square)
 
 
 @helper
@@ -126,5 +184,5 @@ def compose_backward(
             dh * o * tanh_c * (1.0 - o),
         )
         for gate in range(5):
-            add(grad, left_gates + gate * d + j, gates[gate])
-            add(grad, right_gates + gate * d + j, gates[gate])
+            add(grad, left_gates + 5 * j + gate * LANES, gates[gate])
+            add(grad, right_gates + 5 * j + gate * LANES, gates[gate])

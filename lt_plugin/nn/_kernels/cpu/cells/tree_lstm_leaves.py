@@ -6,12 +6,15 @@ A group's memory begins with each word's embedding and its three gates.
 from typing import Any
 
 import numpy as np
+from torch import Tensor
+from torch.nn import functional as F
 
 from lt_plugin.nn._kernels.cpu.cells.tree_lstm import leaf, leaf_backward
 from lt_plugin.nn._kernels.cpu.runtime.affine import project, project_backward, weight_gradient
 from lt_plugin.nn._kernels.cpu.runtime.function import Map
 from lt_plugin.nn._kernels.cpu.runtime.group import Gradients, Group, Weights
 from lt_plugin.nn._kernels.cpu.runtime.jit import kernel
+from lt_plugin.nn._kernels.cpu.runtime.simd import LANES
 from lt_plugin.nn._kernels.cpu.runtime.vectors import Floats, Integers, copy
 
 LEAF, LEFT, RIGHT = range(3)
@@ -19,9 +22,24 @@ LEAF, LEFT, RIGHT = range(3)
 
 def maps(cell: Any) -> list[Map]:
     """The maps `LEAF`, `LEFT` and `RIGHT`, which come first. `LEFT` carries the bias."""
-    d, (u_left, u_right) = cell.hidden_dim, cell.U.chunk(2, 1)
+    u_left, u_right = cell.U.chunk(2, 1)
+    return [leaf_map(cell), gate_map(u_left, cell.b), gate_map(u_right, None)]
+
+
+def leaf_map(cell: Any) -> Map:
     weight, bias = cell.leaf_weights()
-    return [Map(weight, bias, d), Map(u_left, cell.b, d), Map(u_right, None, d)]
+    return Map(weight, bias, cell.hidden_dim)
+
+
+def gate_map(weight: Tensor, bias: Tensor | None) -> Map:
+    """The map to the five gates, interleaved as `compose` reads them."""
+
+    def interleaved(rows: Tensor) -> Tensor:
+        gates = F.pad(rows.view(5, len(rows) // 5, -1), (0, 0, 0, -len(rows) // 5 % LANES))
+        return gates.view(5, -1, LANES, gates.size(2)).transpose(0, 1).flatten(0, 2)
+
+    weight = interleaved(weight.contiguous())
+    return Map(weight, None if bias is None else interleaved(bias)[:, 0], len(weight))
 
 
 def word_size(weights: Weights, words: Floats) -> int:

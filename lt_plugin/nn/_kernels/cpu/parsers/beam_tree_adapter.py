@@ -13,14 +13,7 @@ from lt_plugin.nn._kernels.cpu.parsers import beam_tree
 from lt_plugin.nn._kernels.cpu.parsers.merges import MEMORY, Noise, flat_noise, new_search
 from lt_plugin.nn._kernels.cpu.runtime.arena import Arena
 from lt_plugin.nn._kernels.cpu.runtime.function import Map, pad, run_parser
-from lt_plugin.nn._kernels.cpu.runtime.group import (
-    Arrays,
-    Gradients,
-    Group,
-    Kept,
-    Weights,
-    beam_outputs,
-)
+from lt_plugin.nn._kernels.cpu.runtime.group import Arrays, Group, Weights, beam_outputs
 from lt_plugin.nn._kernels.cpu.runtime.vectors import Floats, Integers
 from lt_plugin.nn.layout import Sentences
 from lt_plugin.nn.parse import Beams
@@ -51,6 +44,7 @@ class BeamTreeParser:
     trees: int
     noise: Noise
     nodes: bool
+    backward = staticmethod(beam_tree.backward)
 
     def cost(self, lengths: Integers) -> np.ndarray:
         return (lengths + lengths**2 / 500) * self.places / 4
@@ -60,14 +54,9 @@ class BeamTreeParser:
 
     def forward(
         self, weights: Weights, group: Group, words: Floats, arena: Arena, outputs: Arrays
-    ) -> tuple[int, Any]:
+    ) -> tuple[int, tuple]:
         search = new_search(group.lengths, self.places, 0)
         node_size = gated.PARENT * weights.d + weights.maps[beam_tree.TERMS].outputs
         memory = arena.borrow((len(search.nodes) + 1) * node_size)
         beam_tree.forward(weights, group, words, memory, search, self.noise, *outputs)
-        return search.made[MEMORY], search
-
-    def backward(
-        self, weights: Weights, kept: Kept, grad: Floats, grads: Arrays, out: Gradients
-    ) -> None:
-        beam_tree.backward(weights, kept.group, kept.memory, grad, kept.record, *grads, out)
+        return search.made[MEMORY], (search,)

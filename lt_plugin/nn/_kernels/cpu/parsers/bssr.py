@@ -26,7 +26,12 @@ from lt_plugin.nn._kernels.cpu.parsers.bssr_search import (
     parent,
     request,
 )
-from lt_plugin.nn._kernels.cpu.runtime.affine import project, project_backward, weight_gradient
+from lt_plugin.nn._kernels.cpu.runtime.affine import (
+    project,
+    project_backward,
+    scratch,
+    weight_gradient,
+)
 from lt_plugin.nn._kernels.cpu.runtime.group import Gradients, Group, Weights
 from lt_plugin.nn._kernels.cpu.runtime.jit import helper, kernel
 from lt_plugin.nn._kernels.cpu.runtime.ranking import Ranking, rank
@@ -182,7 +187,7 @@ def forward(
     """Searches, and writes the final beams to the group's rows of the last four."""
     d, lengths, beams, made = weights.d, group.lengths, search.beams, search.made
     ranking = Ranking(np.empty(scores.shape[1], np.float32), np.empty(scores.shape[1], np.int64))
-    work = np.empty(WORK * d, np.float32)
+    work = scratch(WORK * d)
     _begin(search, lengths, memory, d)
     leaves(weights, group, words, memory, _word_states(search, group, d))
     working = len(lengths)
@@ -258,7 +263,7 @@ def backward(
     out: Gradients,
 ) -> None:
     d, hypotheses, beams = weights.d, search.hypotheses, search.beams
-    work = np.empty(WORK * d, np.float32)
+    work = scratch(WORK * d)
     grad_score, grad_logit = np.zeros(beams[-1, -1]), np.zeros(beams[-1, -1])
     states = np.empty(grad_nodes.shape[1], np.int64)
     for sentence, row in enumerate(group.rows):

@@ -12,14 +12,7 @@ from lt_plugin.nn._kernels.cpu.parsers import bssr
 from lt_plugin.nn._kernels.cpu.parsers.bssr_search import MEMORY, new_search
 from lt_plugin.nn._kernels.cpu.runtime.arena import Arena
 from lt_plugin.nn._kernels.cpu.runtime.function import Map, pad, run_parser
-from lt_plugin.nn._kernels.cpu.runtime.group import (
-    Arrays,
-    Gradients,
-    Group,
-    Kept,
-    Weights,
-    beam_outputs,
-)
+from lt_plugin.nn._kernels.cpu.runtime.group import Arrays, Group, Weights, beam_outputs
 from lt_plugin.nn._kernels.cpu.runtime.vectors import Floats, Integers
 from lt_plugin.nn.layout import Sentences
 from lt_plugin.nn.parse import Beams
@@ -50,6 +43,7 @@ class BssrParser:
     trees: int
     renormalize: bool
     nodes: bool
+    backward = staticmethod(bssr.backward)
 
     def cost(self, lengths: Integers) -> np.ndarray:
         return lengths * (1 + self.places / 8)
@@ -59,14 +53,9 @@ class BssrParser:
 
     def forward(
         self, weights: Weights, group: Group, words: Floats, arena: Arena, outputs: Arrays
-    ) -> tuple[int, Any]:
+    ) -> tuple[int, tuple]:
         base = len(group.words) * word_size(weights, words)
         search = new_search(group.lengths, self.places, base)
         memory = arena.borrow(base + len(search.nodes) * bssr.NODE_SIZE * weights.d)
         bssr.forward(weights, group, words, memory, search, self.renormalize, *outputs)
-        return search.made[MEMORY], search
-
-    def backward(
-        self, weights: Weights, kept: Kept, grad: Floats, grads: Arrays, out: Gradients
-    ) -> None:
-        bssr.backward(weights, kept.group, kept.memory, grad, kept.record, *grads, out)
+        return search.made[MEMORY], (search,)

@@ -2,6 +2,10 @@
 
 A cell holds h, c and its shares of a parent's gates as a left and as a right child. The backward
 pass recomputes the candidates. `weights.vector` is the query of `CosineScorer`.
+
+A long sentence's chart does not fit in the cache. So the widths are filled in bands of `BAND`, and
+the splits whose children are both narrower than the band are scored ahead, in square blocks of
+spans that share their children.
 """
 
 import math
@@ -16,9 +20,15 @@ from lt_plugin.nn._kernels.cpu.cells.tree_lstm import (
     compose_backward,
     compose_exponentials,
     exponentiate,
+    measure_exponentials,
 )
-from lt_plugin.nn._kernels.cpu.cells.tree_lstm_leaves import LEFT, RIGHT, leaves, leaves_backward
-from lt_plugin.nn._kernels.cpu.runtime.affine import project, project_backward, weight_gradient
+from lt_plugin.nn._kernels.cpu.cells.tree_lstm_leaves import LEFT, RIGHT, leaves_backward
+from lt_plugin.nn._kernels.cpu.runtime.affine import (
+    project,
+    project_backward,
+    scratch,
+    weight_gradient,
+)
 from lt_plugin.nn._kernels.cpu.runtime.group import Gradients, Group, Weights
 from lt_plugin.nn._kernels.cpu.runtime.jit import helper, kernel
 from lt_plugin.nn._kernels.cpu.runtime.simd import LANES, load, store
@@ -33,6 +43,7 @@ from lt_plugin.nn._kernels.cpu.runtime.vectors import (
 )
 
 CELL = 12  # Vectors in a cell.
+BAND = 16
 _EPSILON = 1e-8
 
 
@@ -48,6 +59,16 @@ class Chart(NamedTuple):
     base: int
     d: int
     exponentials: bool
+
+
+class Part(NamedTuple):
+    """One of the `count` parts into which threads divide the spans of each width."""
+
+    number: int
+    count: int
+
+
+WHOLE = Part(0, 1)
 
 
 class Candidates(NamedTuple):
@@ -72,14 +93,21 @@ def new_chart(lengths: Integers, base: int, d: int, exponentials: bool) -> Chart
 
 
 @kernel
-def _new_candidates(length: int, d: int) -> Candidates:
-    work, numbers = np.empty(length * WORK * d, np.float32), np.empty((4, length), np.float32)
+def leaf_states(chart: Chart, words: int) -> Integers:
+    return chart.base + np.arange(words) * CELL * chart.d
+
+
+@kernel
+def _new_candidates(length: int, kept: int, d: int) -> Candidates:
+    """With work vectors for `kept` candidates at a time."""
+    work, numbers = scratch(kept * WORK * d), np.empty((4, length), np.float32)
     return Candidates(work, numbers[0], numbers[1], numbers[2], numbers[3])
 
 
 @helper
 def _state(chart: Chart, sentence: int, start: int, width: int) -> int:
-    return chart.base + (chart.first[width, sentence] + start) * CELL * chart.d
+    first = chart.first[np.uint64(width), np.uint64(sentence)]  # No test for a negative index.
+    return chart.base + (first + start) * (CELL * chart.d)
 
 
 @helper
@@ -89,9 +117,16 @@ def _children(chart: Chart, sentence: int, start: int, width: int, left_width: i
     return Children(left, right, left + 2 * chart.d, right + 7 * chart.d)
 
 
+@helper
+def _starts(length: int, width: int, part: Part) -> range:
+    """Where the part's spans of a width start. A start stays in one part for a whole band."""
+    share = -(-(length - width // BAND * BAND + 1) // part.count)
+    return range(part.number * share, min((part.number + 1) * share, length - width + 1))
+
+
 @kernel
 def _cells_on_side(
-    chart: Chart, lengths: Integers, side: int, narrowest: int, widest: int
+    chart: Chart, lengths: Integers, side: int, narrowest: int, widest: int, part: Part
 ) -> tuple[Integers, Integers]:
     """The states and gates of the cells that can be a child on `side`.
 
@@ -100,42 +135,50 @@ def _cells_on_side(
     states = np.empty((widest - narrowest + 1) * lengths.sum(), np.int64)
     count = 0
     for width in range(narrowest, widest + 1):
-        for sentence in range(len(lengths)):
-            for start in range(lengths[sentence] - width):
-                states[count] = _state(chart, sentence, start + (side == RIGHT), width)
-                count += 1
+        for sentence, length in enumerate(lengths):
+            for start in _starts(length, width, part):
+                if start != (length - width if side == LEFT else 0):
+                    states[count] = _state(chart, sentence, start, width)
+                    count += 1
     return states[:count], states[:count] + (2 if side == LEFT else 7) * chart.d
 
 
 @helper
-def _score_splits(
-    memory: Floats, query: Floats, chart: Chart, span: tuple[int, int, int], splits: Candidates
-) -> int:
-    """Composes and scores the splits of `span` (sentence, start, width). Returns the best."""
-    sentence, start, width = span
-    d, best = chart.d, 0
-    for k in range(width - 1):
-        at = k * WORK * d
-        children = _children(chart, sentence, start, width, k + 1)
-        if chart.exponentials:
-            compose_exponentials(memory, children, splits.work, at, d)
-        else:
-            compose(memory, children, splits.work, at, d)
-        splits.norm[k] = math.sqrt(dot(splits.work, at, splits.work, at, d))
-        splits.score[k] = dot(splits.work, at, query, 0, d) / max(splits.norm[k], _EPSILON)
-        if splits.score[k] > splits.score[best]:
+def _compose(memory: Floats, chart: Chart, children: Children, work: Floats, at: int) -> None:
+    if chart.exponentials:
+        compose_exponentials(memory, children, work, at, chart.d)
+    else:
+        compose(memory, children, work, at, chart.d)
+
+
+@helper
+def _score(memory: Floats, chart: Chart, children: Children, query: Floats, work: Floats) -> float:
+    """The score of the children's parent, which is not kept."""
+    if chart.exponentials:
+        along, square = measure_exponentials(memory, children, query, work, chart.d)
+    else:
+        compose(memory, children, work, 0, chart.d)
+        along, square = dot(work, 0, query, 0, chart.d), dot(work, 0, work, 0, chart.d)
+    return along / max(math.sqrt(square), np.float32(_EPSILON))
+
+
+@helper
+def _best(scores: Floats, count: int) -> int:
+    best = 0
+    for k in range(count):
+        if scores[k] > scores[best]:
             best = k
     return best
 
 
 @helper
-def _softmax(splits: Candidates, count: int, best: int) -> None:
+def _softmax(scores: Floats, count: int, best: int, probability: Floats) -> None:
     total = 0.0
     for k in range(count):
-        splits.probability[k] = math.exp(splits.score[k] - splits.score[best])
-        total += splits.probability[k]
+        probability[k] = math.exp(scores[k] - scores[best])
+        total += probability[k]
     for k in range(count):
-        splits.probability[k] /= total
+        probability[k] /= total
 
 
 @helper
@@ -150,44 +193,100 @@ def _span_at(chart: Chart, sentence: int, length: int, gap: int) -> tuple[int, i
     return start, end
 
 
+@helper
+def _score_ahead(
+    memory: Floats,
+    query: Floats,
+    chart: Chart,
+    sentence: int,
+    length: int,
+    band: int,
+    part: Part,
+    scores: Floats,
+    work: Floats,
+) -> None:
+    """Scores the splits whose children are narrower than `band`, for the band of that width."""
+    starts = _starts(length, band, part)
+    for block in range(starts.start, starts.stop, BAND):
+        for split in range(block + 1, block + BAND + band - 1):
+            for start in range(max(block, split - band + 1), min(block + BAND, starts.stop, split)):
+                found = scores[chart.first[1, sentence] + start]
+                for end in range(start + band, min(start + band + BAND, split + band, length + 1)):
+                    children = _children(chart, sentence, start, end - start, split - start)
+                    score = _score(memory, chart, children, query, work)
+                    found[np.uint64(end - start - band), np.uint64(split - start - 1)] = score
+
+
+@helper
+def _fill_cell(
+    memory: Floats,
+    query: Floats,
+    chart: Chart,
+    span: tuple[int, int, int],
+    soft: bool,
+    scores: Floats,
+    splits: Candidates,
+) -> None:
+    """Completes the `scores` of `span` (sentence, start, width), and writes its state."""
+    sentence, start, width = span
+    d, band, work = chart.d, width // BAND * BAND, splits.work
+    for k in range(width - 1):
+        if k + 1 >= band or width - k - 1 >= band:
+            children = _children(chart, sentence, start, width, k + 1)
+            scores[k] = _score(memory, chart, children, query, work)
+    best, state = _best(scores, width - 1), _state(chart, sentence, start, width)
+    chart.left_widths[chart.first[width, sentence] + start] = best + 1
+    mixes = soft or math.isnan(scores[best])  # NaN must not pass for a choice.
+    if mixes:
+        _softmax(scores, width - 1, best, splits.probability)
+    clear(memory, state, 2 * d)
+    for k in range(width - 1) if mixes else range(best, best + 1):
+        weight = splits.probability[k] if mixes else np.float32(1)
+        if weight != 0:
+            _compose(memory, chart, _children(chart, sentence, start, width, k + 1), work, 0)
+            add_scaled(memory, state, weight, work, 0, 2 * d)
+
+
 @kernel
-def forward(
+def fill(
     weights: Weights,
-    group: Group,
-    words: Floats,
+    lengths: Integers,
     memory: Floats,
     chart: Chart,
     soft: bool,
-    roots: Floats,
-    nodes: Floats,
-    spans: Integers,
+    scores: Floats,
+    narrowest: int,
+    widest: int,
+    part: Part,
 ) -> None:
-    """Fills the chart, and the group's rows of `roots`, `nodes` and `spans`."""
-    d, lengths = weights.d, group.lengths
-    splits = _new_candidates(lengths[0], d)
-    leaves(weights, group, words, memory, chart.base + np.arange(len(group.words)) * CELL * d)
-    for width in range(2, lengths[0] + 1):
+    """Fills a part's cells of some widths, of which 1 is that of the leaves, already written.
+
+    `scores` (words, `BAND`, splits) has a row for each span of the present band.
+    """
+    query, splits = weights.vector, _new_candidates(lengths[0], 1, weights.d)
+    for width in range(narrowest, widest + 1):
+        for sentence, length in enumerate(lengths):
+            if width % BAND == 0:
+                _score_ahead(
+                    memory, query, chart, sentence, length, width, part, scores, splits.work
+                )
+            for start in _starts(length, width, part) if width > 1 else range(0):
+                found = scores[chart.first[1, sentence] + start, width % BAND]
+                _fill_cell(memory, query, chart, (sentence, start, width), soft, found, splits)
         for side in range(LEFT, RIGHT + 1):
-            states, gates = _cells_on_side(chart, lengths, side, width - 1, width - 1)
+            states, gates = _cells_on_side(chart, lengths, side, width, width, part)
             project(weights.maps[side], memory, states, gates)
             if chart.exponentials:
                 for at in gates:
-                    exponentiate(memory, at, d)
-        for sentence in range(len(lengths)):
-            for start in range(lengths[sentence] - width + 1):
-                best = _score_splits(
-                    memory, weights.vector, chart, (sentence, start, width), splits
-                )
-                chart.left_widths[chart.first[width, sentence] + start] = best + 1
-                state = _state(chart, sentence, start, width)
-                if soft or math.isnan(splits.score[best]):  # NaN must not pass for a choice.
-                    _softmax(splits, width - 1, best)
-                    clear(memory, state, 2 * d)
-                    for k in range(width - 1):
-                        weight = splits.probability[k]
-                        add_scaled(memory, state, weight, splits.work, k * WORK * d, 2 * d)
-                else:
-                    copy(memory, state, splits.work, best * WORK * d, 2 * d)
+                    exponentiate(memory, at, weights.d)
+
+
+@kernel
+def read_trees(
+    group: Group, memory: Floats, chart: Chart, roots: Floats, nodes: Floats, spans: Integers
+) -> None:
+    """Writes the group's rows of `roots`, `nodes` and `spans`, from a full chart."""
+    d, lengths = chart.d, group.lengths
     for sentence, row in enumerate(group.rows):
         copy(roots[row], 0, memory, _state(chart, sentence, 0, lengths[sentence]), d)
         for gap in range(lengths[sentence] - 1):
@@ -213,7 +312,12 @@ def _span_backward(
     state = _state(chart, sentence, start, width)
     if is_zero(grad, state, 2 * d):
         return
-    _softmax(splits, width - 1, _score_splits(memory, query, chart, span, splits))
+    for k in range(width - 1):
+        at = k * WORK * d
+        _compose(memory, chart, _children(chart, sentence, start, width, k + 1), work, at)
+        splits.norm[k] = math.sqrt(dot(work, at, work, at, d))
+        splits.score[k] = dot(work, at, query, 0, d) / max(splits.norm[k], _EPSILON)
+    _softmax(splits.score, width - 1, _best(splits.score, width - 1), splits.probability)
     winner = chart.left_widths[chart.first[width, sentence] + start] - 1
     # Gains are measured from the winner's, so that they do not cancel in a sharp softmax.
     winner_gain, mean_gain = dot(grad, state, work, winner * WORK * d, 2 * d), 0.0
@@ -249,7 +353,7 @@ def backward(
     out: Gradients,
 ) -> None:
     d, lengths = weights.d, group.lengths
-    splits = _new_candidates(lengths[0], d)
+    splits = _new_candidates(lengths[0], lengths[0], d)
     for sentence, row in enumerate(group.rows):
         copy(grad, _state(chart, sentence, 0, lengths[sentence]), grad_roots[row], 0, d)
         for gap in range(min(lengths[sentence] - 1, grad_nodes.shape[1])):
@@ -262,10 +366,9 @@ def backward(
                 span = (sentence, start, width)
                 _span_backward(memory, grad, weights.vector, out.vector, chart, span, soft, splits)
         for side in range(LEFT, RIGHT + 1):
-            states, gates = _cells_on_side(chart, lengths, side, width - 1, width - 1)
+            states, gates = _cells_on_side(chart, lengths, side, width - 1, width - 1, WHOLE)
             project_backward(weights.maps[side], grad, states, gates)
     for side in range(LEFT, RIGHT + 1):
-        states, gates = _cells_on_side(chart, lengths, side, 1, lengths[0])
+        states, gates = _cells_on_side(chart, lengths, side, 1, lengths[0], WHOLE)
         weight_gradient(weights.maps[side], memory, grad, states, gates, out.maps[side])
-    states = chart.base + np.arange(len(group.words)) * CELL * d
-    leaves_backward(weights, group, memory, grad, states, out)
+    leaves_backward(weights, group, memory, grad, leaf_states(chart, len(group.words)), out)

@@ -23,7 +23,12 @@ from lt_plugin.nn._kernels.cpu.parsers.merges import (
     record,
     write_spans,
 )
-from lt_plugin.nn._kernels.cpu.runtime.affine import project, project_backward, weight_gradient
+from lt_plugin.nn._kernels.cpu.runtime.affine import (
+    project,
+    project_backward,
+    scratch,
+    weight_gradient,
+)
 from lt_plugin.nn._kernels.cpu.runtime.group import Gradients, Group, Weights
 from lt_plugin.nn._kernels.cpu.runtime.jit import helper, kernel
 from lt_plugin.nn._kernels.cpu.runtime.vectors import Floats, Integers, add_scaled, clear, copy, dot
@@ -114,7 +119,7 @@ def _score_directions(weights: Weights, memory: Floats, grad: Floats, search: Se
     d = weights.d
     # Two states and their gates, as `compose_backward` wants them, apart from the real ones.
     apart, children = np.empty((2, 14 * d), np.float32), Children(0, 2 * d, 4 * d, 9 * d)
-    work, places = np.empty(WORK * d, np.float32), np.empty(search.made[PAIRS], np.int64)
+    work, places = scratch(WORK * d), np.empty(search.made[PAIRS], np.int64)
     for pair in range(len(places)):
         real, places[pair] = _children(search, pair, d), _work(search, pair, d)
         copy(apart[0], d, memory, real.left + d, d)
@@ -177,7 +182,7 @@ def backward(
     grad_nodes: Floats,
     out: Gradients,
 ) -> None:
-    d, lengths, work = weights.d, group.lengths, np.empty(WORK * weights.d, np.float32)
+    d, lengths, work = weights.d, group.lengths, scratch(WORK * weights.d)
     scores, gains = np.empty(lengths[0], np.float32), np.empty(lengths[0])
     merged = np.empty((RIGHT + 1, len(lengths)), np.int64)
     _score_directions(weights, memory, grad, search)

@@ -12,14 +12,7 @@ from lt_plugin.nn._kernels.cpu.parsers import st_gumbel
 from lt_plugin.nn._kernels.cpu.parsers.merges import MEMORY, Noise, flat_noise, new_search
 from lt_plugin.nn._kernels.cpu.runtime.arena import Arena
 from lt_plugin.nn._kernels.cpu.runtime.function import pad, run_parser
-from lt_plugin.nn._kernels.cpu.runtime.group import (
-    Arrays,
-    Gradients,
-    Group,
-    Kept,
-    Weights,
-    tree_outputs,
-)
+from lt_plugin.nn._kernels.cpu.runtime.group import Arrays, Group, Weights, tree_outputs
 from lt_plugin.nn._kernels.cpu.runtime.vectors import Floats, Integers
 from lt_plugin.nn.layout import Sentences
 
@@ -44,6 +37,7 @@ class StGumbelParser:
     temperature: float
     noise: Noise
     nodes: bool
+    backward = staticmethod(st_gumbel.backward)
 
     def cost(self, lengths: Integers) -> np.ndarray:
         return 3 * lengths + lengths**2 / 100
@@ -53,17 +47,9 @@ class StGumbelParser:
 
     def forward(
         self, weights: Weights, group: Group, words: Floats, arena: Arena, outputs: Arrays
-    ) -> tuple[int, Any]:
+    ) -> tuple[int, tuple]:
         search = new_search(group.lengths, 1, len(group.words) * word_size(weights, words))
         search.made[MEMORY] += len(search.pairs) * st_gumbel.PAIR_SIZE * weights.d
         size = search.made[MEMORY] + len(search.nodes) * st_gumbel.NODE_SIZE * weights.d
         st_gumbel.forward(weights, group, words, arena.borrow(size), search, self.noise, *outputs)
-        return size, search
-
-    def backward(
-        self, weights: Weights, kept: Kept, grad: Floats, grads: Arrays, out: Gradients
-    ) -> None:
-        settings = self.noise, self.temperature
-        st_gumbel.backward(
-            weights, kept.group, kept.memory, grad, kept.record, *settings, *grads, out
-        )
+        return size, (search, self.noise, self.temperature)

@@ -29,6 +29,14 @@ class Affine(NamedTuple):
     outputs: int
 
 
+class Rows(NamedTuple):
+    """The left side of a product: rows of `depth` numbers, which lie `step` apart in `values`."""
+
+    values: Floats
+    depth: int
+    step: int
+
+
 def pack(weight: Floats, bias: Floats | None, d: int, backward: bool) -> Affine:
     """The map for `weight` (gates × d, inputs), with each gate padded to whole vectors."""
     gates, inputs = len(weight) // d, weight.shape[1]
@@ -66,11 +74,19 @@ def _panels(matrix: Floats) -> Floats:
     return panels
 
 
+@kernel
+def scratch(size: int) -> Floats:
+    """Uninitialised floats for a kernel, of which no SIMD vector spans two cache lines."""
+    block = np.empty(size + LANES, np.float32)
+    return block[-np.int64(block.ctypes.data) // 4 % LANES :]
+
+
 def _tile_multiplier(read: Any) -> Any:
     @helper
     def multiply_tile(
-        y: Floats, ys: Integers, column: int, x: Floats, xs: Integers, depth: int, panels: Floats
+        y: Floats, ys: Integers, column: int, rows: Rows, xs: Integers, panels: Floats
     ) -> None:
+        x, depth, step = rows
         # A short tile repeats its last row, which then stores the same sums again.
         last = len(xs) - 1
         r1, r2, r3, r4, r5 = min(1, last), min(2, last), min(3, last), min(4, last), min(5, last)
@@ -81,12 +97,12 @@ def _tile_multiplier(read: Any) -> Any:
         s3, s4, s5 = read(y, y3), read(y, y4), read(y, y5)
         for k in range(depth):
             w = read(panels, column * depth + k * PANEL)
-            s0 += element(x, x0 + k) * w
-            s1 += element(x, x1 + k) * w
-            s2 += element(x, x2 + k) * w
-            s3 += element(x, x3 + k) * w
-            s4 += element(x, x4 + k) * w
-            s5 += element(x, x5 + k) * w
+            s0 += element(x, x0 + k * step) * w
+            s1 += element(x, x1 + k * step) * w
+            s2 += element(x, x2 + k * step) * w
+            s3 += element(x, x3 + k * step) * w
+            s4 += element(x, x4 + k * step) * w
+            s5 += element(x, x5 + k * step) * w
         store(y, y0, s0)
         store(y, y1, s1)
         store(y, y2, s2)
@@ -101,29 +117,26 @@ _whole_tile, _half_tile = _tile_multiplier(load_wide), _tile_multiplier(load)
 
 
 @helper
-def _multiply(
-    y: Floats, ys: Integers, width: int, x: Floats, xs: Integers, depth: int, panels: Floats
-) -> None:
+def _multiply(y: Floats, ys: Integers, width: int, x: Rows, xs: Integers, panels: Floats) -> None:
     """Adds to each row `ys` of `y` the product of row `xs` of `x` and a depth × width matrix."""
     for column in range(0, width, PANEL):
         for row in range(0, len(xs), TILE):
             tile = slice(row, row + TILE)
             if column + LANES < width:
-                _whole_tile(y, ys[tile], column, x, xs[tile], depth, panels)
+                _whole_tile(y, ys[tile], column, x, xs[tile], panels)
             else:
-                _half_tile(y, ys[tile], column, x, xs[tile], depth, panels)
+                _half_tile(y, ys[tile], column, x, xs[tile], panels)
 
 
 @kernel
 def project(affine: Affine, memory: Floats, xs: Integers, ys: Integers) -> None:
     """Writes W·x + b at `ys` for the vectors at `xs`."""
+    inputs = Rows(memory, affine.inputs, 1)
     for row in range(0, len(xs), BLOCK):
         block = slice(row, row + BLOCK)
         for y in ys[block]:
             copy(memory, y, affine.bias, 0, affine.outputs)
-        _multiply(
-            memory, ys[block], affine.outputs, memory, xs[block], affine.inputs, affine.forward
-        )
+        _multiply(memory, ys[block], affine.outputs, inputs, xs[block], affine.forward)
 
 
 @kernel
@@ -144,10 +157,10 @@ def _with_gradient(
 def project_backward(affine: Affine, grad: Floats, xs: Integers, ys: Integers) -> None:
     """Adds the gradients at `ys`, through W, to those at `xs`."""
     xs, ys = _with_gradient(grad, xs, ys, affine.outputs)
-    width = -(-affine.inputs // LANES) * LANES
+    width, outputs = -(-affine.inputs // LANES) * LANES, Rows(grad, affine.outputs, 1)
     for row in range(0, len(xs), BLOCK):
         block = slice(row, row + BLOCK)
-        _multiply(grad, xs[block], width, grad, ys[block], affine.outputs, affine.backward)
+        _multiply(grad, xs[block], width, outputs, ys[block], affine.backward)
 
 
 @kernel
@@ -156,20 +169,17 @@ def weight_gradient(
 ) -> None:
     """Adds the gradients of W and b to `gradient`, which comes from `new_gradient`."""
     xs, ys = _with_gradient(grad, xs, ys, affine.outputs)
-    transposed = np.empty((affine.inputs + 1) * BLOCK, np.float32)
-    transposed[affine.inputs * BLOCK :] = 1  # The bias's input.
-    panels = np.empty((affine.outputs + PANEL) * BLOCK, np.float32)
+    step = (affine.inputs // LANES + 1) * LANES
+    inputs, panels = scratch(step * BLOCK), scratch((affine.outputs + PANEL) * BLOCK)
     rows = np.arange(affine.inputs + 1)
-    gradient_rows, transposed_rows = rows * affine.outputs, rows * BLOCK
+    gradient_rows = rows * affine.outputs
     for first in range(0, len(xs), BLOCK):
         depth = min(BLOCK, len(xs) - first)
         for k in range(depth):
             x, y = xs[first + k], ys[first + k]
-            for i in range(affine.inputs):
-                transposed[np.uint64(i * BLOCK + k)] = element(memory, x + i)
+            copy(inputs, k * step, memory, x, affine.inputs)
+            inputs[k * step + affine.inputs] = 1  # The bias's input.
             for column in range(0, affine.outputs, LANES):
                 lane = column & (PANEL - 1)
                 store(panels, (column - lane) * depth + k * PANEL + lane, load(grad, y + column))
-        _multiply(
-            gradient, gradient_rows, affine.outputs, transposed, transposed_rows, depth, panels
-        )
+        _multiply(gradient, gradient_rows, affine.outputs, Rows(inputs, depth, step), rows, panels)

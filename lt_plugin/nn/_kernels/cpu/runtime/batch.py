@@ -9,7 +9,7 @@ import numpy as np
 from lt_plugin.nn._kernels.cpu.runtime import threads
 from lt_plugin.nn._kernels.cpu.runtime.affine import new_gradient
 from lt_plugin.nn._kernels.cpu.runtime.arena import Arena
-from lt_plugin.nn._kernels.cpu.runtime.group import Arrays, Gradients, Group, Kept, Parser, Weights
+from lt_plugin.nn._kernels.cpu.runtime.group import Arrays, Gradients, Group, Parser, Weights
 from lt_plugin.nn._kernels.cpu.runtime.vectors import Floats, Integers
 
 # Enough nodes to give each matrix product some rows, and few enough to stay in the cache.
@@ -17,10 +17,10 @@ GROUP_COST = 600
 
 
 class Share(NamedTuple):
-    """What one thread's forward pass leaves for the backward pass."""
+    """What a thread leaves for the backward pass: each group, its memory and its record."""
 
     arena: Arena
-    groups: list[Kept]
+    groups: list[tuple[Group, Floats, tuple]]
 
 
 def forward(
@@ -34,7 +34,7 @@ def forward(
         for group in groups:
             used, record = parser.forward(weights, group, words, share.arena, outputs)
             if keep:
-                share.groups.append(Kept(group, share.arena.keep(used), record))
+                share.groups.append((group, share.arena.keep(used), record))
         return share
 
     return outputs, threads.run(parse, _divide(lengths, parser.cost(lengths), workers))
@@ -50,10 +50,10 @@ def backward(
         maps = tuple(new_gradient(affine) for affine in weights.maps)
         out = Gradients(maps, np.zeros_like(weights.vector), grad_words)
         arena = Arena()
-        for kept in share.groups:
-            grad = arena.borrow(len(kept.memory))[: len(kept.memory)]
+        for group, memory, record in share.groups:
+            grad = arena.borrow(len(memory))[: len(memory)]
             grad.fill(0)
-            parser.backward(weights, kept, grad, grads, out)
+            parser.backward(weights, group, memory, grad, *record, *grads, out)
         return out
 
     first, *others = threads.run(differentiate, shares)

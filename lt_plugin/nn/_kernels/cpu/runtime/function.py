@@ -26,13 +26,22 @@ class Map(NamedTuple):
 
 
 def run_parser(
-    parser: Parser, lengths: Sequence[int], words: Tensor, maps: Sequence[Map], vector: Tensor
+    parser: Parser,
+    lengths: Sequence[int],
+    words: Tensor,
+    maps: Sequence[Map],
+    vector: Tensor,
+    workers: int | None = None,
 ) -> tuple[Tensor, ...]:
-    """The parser's outputs. The first map's size is d, to which their vectors are cut."""
+    """The parser's outputs. The first map's size is d, to which their vectors are cut.
+
+    The sentences are divided among `workers` threads, by default all of torch's.
+    """
     tensors = pad(words), vector, *(tensor for map in maps for tensor in map[:2])
     keep = torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors)
     sizes = [map.size for map in maps]
-    roots, nodes, *others = _Parse.apply(parser, lengths, sizes, keep, *tensors)
+    settings = parser, np.array(lengths, np.int64), sizes, workers or torch.get_num_threads(), keep
+    roots, nodes, *others = _Parse.apply(settings, *tensors)
     return roots[..., : sizes[0]], nodes[..., : sizes[0]], *others
 
 
@@ -46,32 +55,19 @@ def _array(tensor: Tensor) -> np.ndarray:
 
 
 class _Parse(torch.autograd.Function):
-    """Takes the words, `Weights.vector`, then a weight and a bias (or None) for each map."""
+    """Takes its settings, the words, `Weights.vector`, then each map's weight and bias."""
 
     @staticmethod
     def forward(
-        ctx: Any,
-        parser: Parser,
-        lengths: Sequence[int],
-        sizes: Sequence[int],
-        keep: bool,
-        words: Tensor,
-        vector: Tensor,
-        *maps: Any,
+        ctx: Any, settings: tuple, words: Tensor, vector: Tensor, *maps: Any
     ) -> tuple[Tensor, ...]:
+        parser, lengths, sizes, workers, keep = settings
         packed = (
             pack(weight.detach().numpy(), None if bias is None else _array(bias), size, keep)
             for weight, bias, size in zip(maps[::2], maps[1::2], sizes, strict=True)
         )
         weights = Weights(tuple(packed), _array(vector), padded(sizes[0]))
-        arrays, shares = batch.forward(
-            parser,
-            weights,
-            np.array(lengths, np.int64),
-            _array(words),
-            torch.get_num_threads(),
-            keep,
-        )
+        arrays, shares = batch.forward(parser, weights, lengths, _array(words), workers, keep)
         outputs = tuple(map(torch.from_numpy, arrays))
         if keep:
             ctx.parser, ctx.weights, ctx.shares = parser, weights, shares
@@ -92,5 +88,5 @@ class _Parse(torch.autograd.Function):
         found = [out.words, out.vector]
         for gradient, affine, size in zip(out.maps, ctx.weights.maps, ctx.sizes, strict=True):
             found += unpack(gradient, affine, size)
-        wanted = zip((None,) * 4 + tuple(found), ctx.needs_input_grad, strict=True)
+        wanted = zip((None, *found), ctx.needs_input_grad, strict=True)
         return tuple(torch.from_numpy(array) if needed else None for array, needed in wanted)

@@ -1,6 +1,7 @@
 """What the runtime and a parser's kernels give each other."""
 
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -38,14 +39,6 @@ class Group(NamedTuple):
     words: Integers
 
 
-class Kept(NamedTuple):
-    """What a group's forward pass leaves for the backward pass."""
-
-    group: Group
-    memory: Floats
-    record: Any
-
-
 class Parser(Protocol):
     """A parser's kernels, as the runtime calls them."""
 
@@ -57,13 +50,15 @@ class Parser(Protocol):
 
     def forward(
         self, weights: Weights, group: Group, words: Floats, arena: Arena, outputs: Arrays
-    ) -> tuple[int, Any]:
-        """Parses a group. Returns how much memory it used, and its record for `backward`."""
+    ) -> tuple[int, tuple]:
+        """Parses a group. Returns how much memory it used, and a `record` for `backward`."""
 
-    def backward(
-        self, weights: Weights, kept: Kept, grad: Floats, grads: Arrays, out: Gradients
-    ) -> None:
-        """Adds to `out`, given `grads` for the floats of `outputs`, and zeros in `grad`."""
+    @property
+    def backward(self) -> Callable[..., None]:
+        """The kernel `(weights, group, memory, grad, *record, *grads, out)`, which adds to `out`.
+
+        `grad` holds zeros, and `grads` are the gradients of the floats of `outputs`.
+        """
 
 
 def tree_outputs(lengths: Integers, d: int, nodes: bool) -> Arrays:

@@ -9,10 +9,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import config, extending, types
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, overload, register_model
 
-LANES = 8
+# The floats in a register. Numba's cache is keyed by the same list of features.
+_FEATURES = vars(config)["CPU_FEATURES"]
+LANES = 16 if "+avx512f" in (get_host_cpu_features() if _FEATURES is None else _FEATURES) else 8
 
 intrinsic: Any = extending.intrinsic  # Its stubs count the typing context as a caller's argument.
 

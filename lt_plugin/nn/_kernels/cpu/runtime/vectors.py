@@ -32,20 +32,28 @@ _HALVED_Q = tuple(q / 4**k for k, q in enumerate(_Q))
 
 
 @helper
-def _odd_rational(x: Any, p: tuple, q: tuple) -> Any:
+def _odd_fraction(x: Any, p: tuple, q: tuple) -> tuple[Any, Any]:
     z = x * x
     numerator = (((p[4] * z + p[3]) * z + p[2]) * z + p[1]) * z + p[0]
-    return numerator * x / ((((q[4] * z + q[3]) * z + q[2]) * z + q[1]) * z + q[0])
+    return numerator * x, (((q[4] * z + q[3]) * z + q[2]) * z + q[1]) * z + q[0]
+
+
+@helper
+def tanh_fraction(x: Any) -> tuple[Any, Any]:
+    """A numerator and a denominator, for a caller that shares one division among several."""
+    return _odd_fraction(at_most(at_least(x, -9.0), 9.0), _P, _Q)
 
 
 @helper
 def tanh(x: Any) -> Any:
-    return _odd_rational(at_most(at_least(x, -9.0), 9.0), _P, _Q)
+    numerator, denominator = tanh_fraction(x)
+    return numerator / denominator
 
 
 @helper
 def sigmoid(x: Any) -> Any:
-    return _odd_rational(at_most(at_least(x, -18.0), 18.0), _HALVED_P, _HALVED_Q) + 0.5
+    numerator, denominator = _odd_fraction(at_most(at_least(x, -18.0), 18.0), _HALVED_P, _HALVED_Q)
+    return numerator / denominator + 0.5
 
 
 @helper
