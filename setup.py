@@ -35,6 +35,9 @@ setup(
         *(f"{need}; python_version >= '3.11'" for need in ALLENNLP_NEEDS),
         *(f"{need}; python_version < '3.11'" for need in CLASSIC),
     ],
-    extras_require={"test": ["hypothesis", "pytest", "pytest-xdist", "selenium"]},
-    entry_points={"console_scripts": ["lt-plugin = lt_plugin.script:main"]},
+    extras_require={"test": ["hypothesis", "pandas", "pytest", "pytest-xdist", "selenium"]},
+    entry_points={
+        "console_scripts": ["lt-plugin = lt_plugin.script:main"],
+        "spacy_factories": ["lt_plugin = lt_plugin_spacy:make_component"],
+    },
 )

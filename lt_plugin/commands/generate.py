@@ -3,7 +3,12 @@
 import argparse
 
 from lt_plugin.commands.command import Command, positive
-from lt_plugin.data.synthetic.generate import write_listops, write_listops_test, write_toy
+from lt_plugin.data.synthetic.generate import (
+    write_listops,
+    write_listops_test,
+    write_reviews,
+    write_toy,
+)
 from lt_plugin.data.synthetic.listops_language import MAX_ARGUMENTS
 from lt_plugin.files.corpora import data_folder, find
 from lt_plugin.files.errors import InputError
@@ -13,8 +18,9 @@ from lt_plugin.pipeline.listops_input import ListOpsInput
 class Generate(Command):
     """Generate a corpus, with labels computed by rule, in the folder LT_DATA (by default, data/).
 
-    `toy` is a small NLI corpus. `listops` leaves out the expressions of listops/test_d20s, if that
-    file is there. With --test it writes only a test set, of the lengths and arguments asked for.
+    `toy` is a small NLI corpus, and `reviews` the tutorial's CSV file. `listops` leaves out the
+    expressions of listops/test_d20s, if that file is there. With --test it writes only a test set,
+    of the lengths and arguments asked for.
     """
 
     name = "generate"
@@ -22,8 +28,12 @@ class Generate(Command):
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         add = parser.add_argument
-        add("corpus", choices=["toy", "listops"])
-        add("--rows", type=positive, help="by default toy 20000, listops 200000, a test set 1000")
+        add("corpus", choices=["toy", "reviews", "listops"])
+        add(
+            "--rows",
+            type=positive,
+            help="by default toy 20000, reviews 3000, listops 200000, a test set 1000",
+        )
         add("--max-length", type=positive, help="tokens in a ListOps expression; for --test, 1000")
         add("--seed", type=int, default=1, help="the random seed")
         add("--test", metavar="NAME", help="write the ListOps test set listops/test_NAME")
@@ -41,6 +51,8 @@ class Generate(Command):
             raise InputError("generate", None, cause)
         elif args.corpus == "toy":
             paths = write_toy(folder, args.rows or 20_000, args.seed)
+        elif args.corpus == "reviews":
+            paths = [write_reviews(folder / "reviews.csv", args.rows or 3000, args.seed)]
         else:
             reader, test = ListOpsInput(), find("listops/test_d20s")
             rows = reader.rows(test) if test else ()

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import tee
 
 from lt_plugin.files.kept_columns import KeptColumns
-from lt_plugin.files.row import Row
+from lt_plugin.files.row import PlainText, Row
 
 
 def add_keep_columns(parser: argparse.ArgumentParser) -> None:
@@ -25,5 +25,10 @@ def kept_columns(
     first = None
     if args.keep_columns == []:
         rows, ahead = tee(rows)
-        first = next((row for row in ahead if not row.problem), None)
+        first = next((whole_row(row) for row in ahead if not row.problem), None)
     return KeptColumns(names, first, taken), rows
+
+
+def whole_row(row: Row) -> Row:
+    """For a sentence that was split from a table's cell, the table's row. Otherwise `row`."""
+    return row.fields.get("table_row", row) if isinstance(row.fields, PlainText) else row

@@ -6,17 +6,20 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from lt_plugin.commands.command import ModelCommand, add_archive_arguments
-from lt_plugin.commands.keeping import add_keep_columns, kept_columns
+from lt_plugin.commands.keeping import add_keep_columns, kept_columns, whole_row
 from lt_plugin.commands.results import TREE_FORMATS, check_drawable, with_progress, written_tree
 from lt_plugin.errors import SettingError
 from lt_plugin.files.corpora import locate
 from lt_plugin.files.output import terminal_safe
 from lt_plugin.files.tree_files import TreeRecord
+from lt_plugin.pipeline.inputs import Input
+from lt_plugin.pipeline.prose import SentenceSplitter
+from lt_plugin.pipeline.text_input import TextInput
 
 logger = logging.getLogger(__name__)
 
 # What a line of output may have, or a reader of tree files looks for.
-_FIELDS = "version id sentence tokens tree labelled error log_prob spans certainty"
+_FIELDS = "version id sentence tokens tree labelled_tree labelled error log_prob spans certainty"
 
 
 class Parse(ModelCommand):
@@ -40,6 +43,15 @@ class Parse(ModelCommand):
         )
         add_keep_columns(parser)
         parser.add_argument(
+            "--split-sentences",
+            action="store_true",
+            help="split prose in paragraphs, hard-wrapped or not, into sentences",
+        )
+        parser.add_argument(
+            "--language",
+            help="spaCy's code for the language to split; by default the model's own, or en",
+        )
+        parser.add_argument(
             "--least-certain-first",
             action="store_true",
             help="sort by the mean probability of a tree's constituents, to see which sentences "
@@ -51,22 +63,31 @@ class Parse(ModelCommand):
 
         if args.keep_columns is not None and args.format != "jsonl":
             raise SettingError(f"--format {args.format} has no place for columns; use jsonl")
+        if args.language and not args.split_sentences:
+            raise SettingError("--language is for --split-sentences")
         source, model = locate(args.input), self.load(args)
         model.parser.require_trees()
         reader = model.reader(None, args.input_format)
         runner = RowRunner(model.parser, reader, check_drawable if args.format == "text" else None)
-        kept, rows = kept_columns(args, reader.rows(source), _FIELDS.split())
+        rows = (_splitter(reader, args.language) if args.split_sentences else reader).rows(source)
+        kept, rows = kept_columns(args, rows, _FIELDS.split())
         results = with_progress(runner.parsed(rows, args.batch_size), "sentences")
         failed = False
         for record in _by_certainty(results) if args.least_certain_first else _records(results):
             if record.error:
                 logger.error("%s", terminal_safe(record.error))
                 failed = True
-            if extra := dict(zip(kept.headings, kept.values(record.row), strict=True)):
+            if extra := dict(zip(kept.headings, kept.values(whole_row(record.row)), strict=True)):
                 record = record._replace(details=(record.details or {}) | extra)
             print(written_tree(record, args.format))
         kept.check_all_found()
         return int(failed)
+
+
+def _splitter(reader: Input, language: str | None) -> SentenceSplitter:
+    if not isinstance(reader, TextInput):
+        raise SettingError("--split-sentences is for prose, and this model reads none")
+    return SentenceSplitter(language or getattr(reader.tokenizer, "language", "en"), reader)
 
 
 def _records(results: Iterable[tuple[TreeRecord, Any]]) -> Iterator[TreeRecord]:

@@ -49,11 +49,7 @@ class TreeRecord(NamedTuple):
 
     @property
     def categories(self) -> dict[Span, str]:
-        """The label of each span that `details` gives one."""
-        spans = (self.details or {}).get("spans", ())
-        return {
-            (span["start"], span["end"]): span["category"] for span in spans if span["category"]
-        }
+        return categories(self.details)
 
     def to_json(self) -> str:
         fields: dict[str, Any] = {"version": FORMAT_VERSION, "id": self.id}
@@ -68,6 +64,12 @@ class TreeRecord(NamedTuple):
         if self.error:
             fields["error"] = self.error
         return json_line(fields | (self.details or {}))
+
+
+def categories(details: dict[str, Any] | None) -> dict[Span, str]:
+    """The label of each span that a grammar's `details` give one."""
+    spans = (details or {}).get("spans", ())
+    return {(span["start"], span["end"]): span["category"] for span in spans if span["category"]}
 
 
 def read_trees(source: Source, settings: FileFormat | None = None) -> Iterator[TreeRecord]:

@@ -1,10 +1,12 @@
 """`lt_plugin.load`, and AllenNLP's interpreters."""
 
+import pickle
+
 import numpy as np
 import pytest
 import torch
 from allennlp.common.checks import ConfigurationError
-from allennlp.data import TextFieldTensors
+from allennlp.data import Batch, TextFieldTensors
 from allennlp.interpret.saliency_interpreters import SimpleGradient
 from allennlp.models import Model
 from allennlp.predictors import Predictor
@@ -12,6 +14,7 @@ from allennlp.predictors import Predictor
 import lt_plugin
 from lt_plugin.data import InputError
 from lt_plugin.models import LoadedModel
+from lt_plugin.models.archives import cuda_number
 from lt_plugin.nn import Bssr, Cky, Parse
 from lt_plugin.pipeline import running
 from lt_plugin.pipeline.limits import batches_for
@@ -64,6 +67,64 @@ def test_predict_takes_a_pair_in_any_form(model, archive, tmp_path):
     bad, good, short = model.predict([("", "b"), pair, ("a", "b")])
     assert bad == {"error": "the input, index 0: the sentence is empty"}
     assert good["premise_tree"] == expected["premise_tree"] and short["premise_tree"] == "a"
+
+
+PREMISES, HYPOTHESES = ["The fox chases a hen.", "the owl feeds"], ["a hen", "Zebras"]
+
+
+def test_predict_takes_columns(model):
+    pandas = pytest.importorskip("pandas")
+    expected = model.predict(list(zip(PREMISES, HYPOTHESES, strict=True)))
+    assert [row["hypothesis_tokens"] for row in expected] == [["a", "hen"], ["Zebras"]]
+    table = pandas.DataFrame({"n": [7, 9], "hypothesis": HYPOTHESES, "premise": PREMISES}, [5, 3])
+    for given in [
+        (PREMISES, HYPOTHESES),
+        [(PREMISES, HYPOTHESES)],
+        (np.array(PREMISES), iter(HYPOTHESES)),
+        (table["premise"], table["hypothesis"]),
+        [table],
+        [table.rename(columns={"premise": "Sentence1", "hypothesis": "Sentence2"})],
+        [pandas.DataFrame(zip(PREMISES, HYPOTHESES, strict=True))],
+        [np.array([PREMISES, HYPOTHESES]).T],
+        [zip(PREMISES, HYPOTHESES, strict=True)],
+        [{"premise": PREMISES, "hypothesis": HYPOTHESES}],
+    ]:
+        assert model.predict(*given) == expected
+    assert model.predict(table.iloc[0]) == model.predict(PREMISES[0], HYPOTHESES[0])
+    table.loc[5, "premise"] = None
+    bad, good = model.predict(table)
+    assert "index 0" in bad["error"] and good["premise_tokens"] == ["the", "owl", "feeds"]
+    assert "among a, b" in model.predict(pandas.DataFrame({"a": ["x"], "b": ["y"]}))[0]["error"]
+
+
+def test_columns_must_match_and_lists_of_words_are_tokens(model, caplog):
+    with pytest.raises(InputError, match="the lists have 2 and 1 sentences"):
+        model.predict(PREMISES, HYPOTHESES[:1])
+    with pytest.raises(InputError, match="a list of them for each"):
+        model.predict("a hen", PREMISES)
+    assert model.predict(["a", "hen"], ["a", "fox"], tokenized=True)["premise_tree"] == "( a hen )"
+    assert not caplog.text
+    assert model.predict(["a", "hen"], ["a", "fox"])["premise_tree"] == "( a hen )"
+    assert "taken for the tokens of one sentence" in caplog.text
+
+
+def test_sentences_come_in_any_container(model):
+    pandas = pytest.importorskip("pandas")
+    table = pandas.DataFrame({"stars": range(4), "Text": SENTENCES}, index=[9, 7, 5, 3])
+    for given in (table, table["Text"], table[["Text"]], np.array(SENTENCES), iter(SENTENCES)):
+        assert model.parse(given) == model.parse(SENTENCES)
+
+
+def test_a_used_model_can_be_pickled(model):
+    vectors = model.encode(SENTENCES)
+    model.predict(PAIR)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).encode(SENTENCES), vectors)
+
+
+def test_cuda_is_the_current_device(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 3)
+    assert [cuda_number(name) for name in ("cuda", "cuda:0")] == [3, 0]
 
 
 @pytest.mark.parametrize(
@@ -131,8 +192,16 @@ def test_long_inputs_show_progress(model, monkeypatch, capsys):
 def test_simple_gradient(model):
     predictor = Predictor.from_archive(model.archive)
     found = SimpleGradient(predictor).saliency_interpret_from_json(PAIR)["instance_1"]
-    assert found["grad_input_1"] == pytest.approx([1])
-    assert len(set(found["grad_input_2"])) == 9 and sum(found["grad_input_2"]) == pytest.approx(1)
+    instance = predictor.json_to_labeled_instances(PAIR)[0]
+    model.archive.validation_dataset_reader.apply_token_indexers(instance)
+    instance.index_fields(model.model.vocab)
+    embedded = []
+    hook = model.model.text_field_embedder.register_forward_hook(lambda *a: embedded.append(a[2]))
+    loss = model.model(**Batch([instance]).as_tensor_dict())["loss"]
+    hook.remove()
+    (gradient,) = torch.autograd.grad(loss, embedded[0])
+    premise = (gradient * embedded[0]).sum(-1)[0].abs()
+    assert found["grad_input_2"] == pytest.approx((premise / premise.sum()).tolist(), abs=1e-4)
 
 
 @pytest.mark.cuda

@@ -3,11 +3,12 @@
 import json
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 
-from tests.models.test_own_data import reviews
+from lt_plugin.commands import generate
 from tests.runs import lt_plugin, read_jsonl
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -36,13 +37,16 @@ def follow(page, data):
 
 def test_the_tutorial(tmp_path, toy_data, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    reviews(tmp_path / "reviews.csv")
-    variables, printed = follow("tutorial.md", toy_data)
+    shutil.copytree(toy_data / "glove", "data/glove")
+    write = generate.write_reviews
+    monkeypatch.setattr(generate, "write_reviews", lambda path, _, seed: write(path, 40, seed))
+    variables, printed = follow("tutorial.md", "data")
     rows, scores = read_jsonl(Path("predictions.jsonl").read_text()), Path("scores.json")
     right = [row["label"] == row["input_label"] for row in rows]
-    assert len(right) == 2 and json.loads(scores.read_text())["accuracy"] == sum(right) / 2
+    assert len(right) == 4 and json.loads(scores.read_text())["accuracy"] == sum(right) / 4
     assert "The  plot  goes  nowhere  ." in printed and "left" in printed.lower()
     assert variables["vectors"].shape == (2, 100)
+    assert Path("reviews-model/model.safetensors").exists()
 
 
 @pytest.mark.filterwarnings("ignore:Using a non-full backward hook")

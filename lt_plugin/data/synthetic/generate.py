@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
-from lt_plugin.data.synthetic import listops_language, toy_language
+from lt_plugin.data.synthetic import listops_language, reviews, toy_language
 from lt_plugin.files.atomic import atomic_write
 from lt_plugin.files.errors import InputError
 
 DEV_ROWS = 1000
+_MOST_REVIEWS = 100_000
 
 
 def write_toy(folder: Path, rows: int, seed: int) -> list[Path]:
@@ -23,6 +24,14 @@ def write_toy(folder: Path, rows: int, seed: int) -> list[Path]:
         lines = (_toy_row(f"{split}-{k}", *pair) for k, pair in enumerate(islice(own, size), 1))
         paths.append(_write(folder / f"{split}.jsonl", lines))
     return paths
+
+
+def write_reviews(path: Path, rows: int, seed: int) -> Path:
+    """A CSV file with the columns `text` and `label`."""
+    if rows > _MOST_REVIEWS:
+        raise InputError("--rows", None, f"the grammar has enough for {_MOST_REVIEWS} reviews")
+    found = islice(reviews.generate(random.Random(seed)), rows)
+    return _write(path, ["text,label", *(f'"{text}",{label}' for text, label in found)])
 
 
 def write_listops(
