@@ -6,6 +6,7 @@ from itertools import tee
 
 from lt_plugin.files.kept_columns import KeptColumns
 from lt_plugin.files.row import PlainText, Row
+from lt_plugin.pipeline.prose import TABLE_ROW
 
 
 def add_keep_columns(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +19,7 @@ def add_keep_columns(parser: argparse.ArgumentParser) -> None:
 
 
 def kept_columns(
-    args: argparse.Namespace, rows: Iterator[Row], taken: Collection[str]
+    args: argparse.Namespace, rows: Iterator[Row], taken: Collection[str], as_written: bool
 ) -> tuple[KeptColumns, Iterator[Row]]:
     """The columns to keep, and the same rows. All columns are those of the first good row."""
     names = [name.strip() for text in args.keep_columns or () for name in text.split(",")]
@@ -26,9 +27,9 @@ def kept_columns(
     if args.keep_columns == []:
         rows, ahead = tee(rows)
         first = next((whole_row(row) for row in ahead if not row.problem), None)
-    return KeptColumns(names, first, taken), rows
+    return KeptColumns(names, first, taken, as_written), rows
 
 
 def whole_row(row: Row) -> Row:
     """For a sentence that was split from a table's cell, the table's row. Otherwise `row`."""
-    return row.fields.get("table_row", row) if isinstance(row.fields, PlainText) else row
+    return row.fields.get(TABLE_ROW, row) if isinstance(row.fields, PlainText) else row

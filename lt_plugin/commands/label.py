@@ -50,7 +50,7 @@ class Label(ModelCommand):
         taken = (
             ["pairID", "gold_label"] if args.format == "csv" else ["id", "error", *answers, *trees]
         )
-        kept, rows = kept_columns(args, reader.rows(source), taken)
+        kept, rows = kept_columns(args, reader.rows(source), taken, as_written=False)
         results = peekable(runner.predictions(rows, args.batch_size))
         results.peek(None)  # A file that cannot be read at all gets no header.
         table = LeaderboardWriter(sys.stdout, kept.headings) if args.format == "csv" else None

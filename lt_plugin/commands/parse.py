@@ -49,7 +49,7 @@ class Parse(ModelCommand):
         )
         parser.add_argument(
             "--language",
-            help="spaCy's code for the language to split; by default the model's own, or en",
+            help="spaCy's code for the language to split; by default the model's own",
         )
         parser.add_argument(
             "--least-certain-first",
@@ -70,7 +70,7 @@ class Parse(ModelCommand):
         reader = model.reader(None, args.input_format)
         runner = RowRunner(model.parser, reader, check_drawable if args.format == "text" else None)
         rows = (_splitter(reader, args.language) if args.split_sentences else reader).rows(source)
-        kept, rows = kept_columns(args, rows, _FIELDS.split())
+        kept, rows = kept_columns(args, rows, _FIELDS.split(), as_written=True)
         results = with_progress(runner.parsed(rows, args.batch_size), "sentences")
         failed = False
         for record in _by_certainty(results) if args.least_certain_first else _records(results):
@@ -87,7 +87,7 @@ class Parse(ModelCommand):
 def _splitter(reader: Input, language: str | None) -> SentenceSplitter:
     if not isinstance(reader, TextInput):
         raise SettingError("--split-sentences is for prose, and this model reads none")
-    return SentenceSplitter(language or getattr(reader.tokenizer, "language", "en"), reader)
+    return SentenceSplitter(language, reader)
 
 
 def _records(results: Iterable[tuple[TreeRecord, Any]]) -> Iterator[TreeRecord]:
