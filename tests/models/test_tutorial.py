@@ -1,4 +1,4 @@
-"""The commands and programs of docs/tutorial.md and docs/python.md, as they are written."""
+"""The commands and programs of the tutorial and the pages on Python and export, as they are written."""
 
 import json
 import re
@@ -56,3 +56,11 @@ def test_the_python_page(tmp_path, archive, monkeypatch, capsys):
     variables, _ = follow("python.md", None)
     assert "(0, 4) A man sleeps .\n" in capsys.readouterr().out
     assert variables["second"]["premise_tokens"] == ["Dogs", "bark", "."]
+
+
+def test_the_export_page(tmp_path, archive, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "out").symlink_to(archive.parent)
+    variables, printed = follow("export.md", None)
+    assert "A  man  sleeps  ." in printed and "(T Dogs)" in capsys.readouterr().out
+    assert len(variables["phrases"]) == 5

@@ -23,7 +23,8 @@ def untrained(encoder, embedders=WORDS, reader=None, kind="latent_tree_classifie
     config = Params({"model": model | settings, "reader": {"type": "sentences", **(reader or {})}})
     params = config.duplicate()
     made = DatasetReader.from_params(params["reader"])
-    return LoadedModel(Archive(Model.from_params(params["model"], vocab=vocab), config, made, made))
+    model = Model.from_params(params["model"], vocab=vocab)
+    return LoadedModel(Archive(model, config, made, made, None))
 
 
 def encoder(kind="cky", input_dim=8, **settings):
