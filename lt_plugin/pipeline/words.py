@@ -8,6 +8,7 @@ from lt_plugin.errors import SettingError
 
 # spaCy's rules take quadratic time over a long run of punctuation.
 _LONGEST_TO_SPLIT = 200
+_MOST_REMEMBERED = 200_000  # spaCy keeps every word that it has seen.
 STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
@@ -59,6 +60,8 @@ def _split(run: str, language: str, token: Callable[[str], Any]) -> list[Any]:
     from spacy.tokenizer import Tokenizer
 
     tokenizer = _spacy_tokenizer(language)
+    if len(tokenizer.vocab) > _MOST_REMEMBERED:
+        _spacy_tokenizer.cache_clear()
     if len(run) > _LONGEST_TO_SPLIT and isinstance(tokenizer, Tokenizer):
         return [token(run)]
     pieces = tokenizer(run.translate(STRAIGHT_QUOTES))

@@ -34,15 +34,17 @@ def encoder(kind="cky", input_dim=8, **settings):
 
 
 def tiny_roberta(folder):
-    """The folder of an untrained RoBERTa, whose pieces are bytes and `Ġthe`."""
+    """The folder of an untrained RoBERTa, whose pieces are bytes and a few words."""
     from tokenizers.pre_tokenizers import ByteLevel
     from transformers import RobertaConfig, RobertaModel, RobertaTokenizerFast
 
     pieces = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *sorted(ByteLevel.alphabet())]
-    pieces += ["Ġt", "he", "Ġthe"]
+    pieces += ["Ġt", "he", "Ġthe", "Ġa", "Ġb"]
     folder.mkdir()
     (folder / "vocab.json").write_text(json.dumps({piece: k for k, piece in enumerate(pieces)}))
-    (folder / "merges.txt").write_text("#version: 0.2\nĠ t\nh e\nĠt he\n", encoding="utf-8")
+    (folder / "merges.txt").write_text(
+        "#version: 0.2\nĠ t\nh e\nĠt he\nĠ a\nĠ b\n", encoding="utf-8"
+    )
     RobertaTokenizerFast(folder / "vocab.json", folder / "merges.txt").save_pretrained(folder)
     sizes = {"num_hidden_layers": 2, "num_attention_heads": 1, "intermediate_size": 8}
     RobertaModel(RobertaConfig(len(pieces), 8, **sizes)).save_pretrained(folder)
