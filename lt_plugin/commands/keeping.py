@@ -6,6 +6,7 @@ from itertools import tee
 
 from lt_plugin.files.kept_columns import KeptColumns
 from lt_plugin.files.row import PlainText, Row
+from lt_plugin.pipeline.prose import TABLE_ROW
 
 
 def add_keep_columns(parser: argparse.ArgumentParser) -> None:
@@ -31,4 +32,4 @@ def kept_columns(
 
 def whole_row(row: Row) -> Row:
     """For a sentence that was split from a table's cell, the table's row. Otherwise `row`."""
-    return row.fields.get("table_row", row) if isinstance(row.fields, PlainText) else row
+    return row.fields.get(TABLE_ROW, row) if isinstance(row.fields, PlainText) else row
