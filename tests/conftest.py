@@ -13,6 +13,7 @@ if not torch.cuda.is_available():  # Triton reads this when it is first imported
     os.environ.setdefault("TRITON_INTERPRET", "1")
 
 if find_spec("allennlp"):
+    from tests.rnng_runs import rnng_folder, rnng_run  # noqa: F401
     from tests.runs import archive, toy_data, trained  # noqa: F401
 
 if find_spec("hypothesis"):

@@ -15,11 +15,8 @@ logger = logging.getLogger(__name__)
 _WORD = "word token wordform ialabel"
 _POSITION = "zone position wordposition wordpos wordnumber wordnum wnum wordindex iaid"
 _SENTENCE = "sentenceid sentid sentencenumber sentencenum sentnum sentnr sentenceindex sentence"
-_TEXT = " ".join(
-    name + suffix
-    for name in "item story text doc document article passage paragraph trial condition".split()  # noqa: SIM905
-    for suffix in ("", "id", "number")
-)
+_KINDS_OF_TEXT = "item story text doc document article passage paragraph trial condition"
+_TEXT = " ".join(f"{name} {name}id {name}number" for name in _KINDS_OF_TEXT.split())
 
 
 class WordColumns(NamedTuple):
@@ -49,13 +46,14 @@ class WordColumns(NamedTuple):
         """These names, with the usual ones that the row has in place of each `None`."""
 
         def usual(names: str) -> list[str]:
-            return [name for name in names.split() if name in row.fields]
+            return [row.written(name) for name in names.split() if name in row.fields]
 
         singles = zip(self, (_WORD, _POSITION, _SENTENCE), strict=False)
         word, position, sentence = (
             next(iter(usual(names)), "") if given is None else given for given, names in singles
         )
-        texts = usual(_TEXT) if self.text is None else list(filter(None, self.text))
+        named = [self.text] if isinstance(self.text, str) else self.text
+        texts = usual(_TEXT) if named is None else list(filter(None, named))
         for name in filter(None, (word, position, sentence, *texts)):
             row.value(name)
         return WordColumns(word, position, sentence, [name for name in texts if name != word])

@@ -3,9 +3,11 @@
 import logging
 import math
 from collections.abc import Sequence
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import torch
+from more_itertools import split_into
 from torch import Tensor
 
 from lt_plugin import nn
@@ -13,7 +15,7 @@ from lt_plugin.errors import SettingError
 from lt_plugin.nn.rnng import Bracket, RnngParse
 from lt_plugin.pipeline.batches import map_batches
 from lt_plugin.pipeline.limits import Limits
-from lt_plugin.pipeline.parser import Parsed, TrainedParser
+from lt_plugin.pipeline.parser import NOT_FINITE, Parsed, TrainedParser
 from lt_plugin.pipeline.sentence import Sentence
 from lt_plugin.pipeline.surprisal import TokenSurprisal
 from lt_plugin.pipeline.unknown_words import UNKNOWN, UnknownWords
@@ -43,6 +45,17 @@ def nodes_of(tree: Tree, labelled: bool = True) -> list[tuple[str, int, int]]:
         return [(NO_LABEL, *span) for span in tree.spans or [whole]]
     nodes = list(tree.annotation.unwrapped)
     return nodes if nodes and nodes[0][1:] == whole else [("TOP", *whole), *nodes]
+
+
+class Choice(NamedTuple):
+    """The `place` of a sentence's likeliest candidate, and each one's log p(tree, words).
+
+    That is −∞ for a tree with a label that the model lacks. If none is finite, `error` says why.
+    """
+
+    place: int
+    log_probs: list[float]
+    error: str | None = None
 
 
 class RnngParser(torch.nn.Module, TrainedParser):
@@ -116,21 +129,33 @@ class RnngParser(torch.nn.Module, TrainedParser):
         return self.grammar(self._words(sentences), trees)
 
     @torch.no_grad()
-    def score(self, trees: Sequence[Tree], batch_size: int = 64) -> list[float]:
-        """log p(tree, words) for each tree. It is −∞ for a tree with a label that is not known."""
+    def rerank(self, candidates: Sequence[Sequence[Any]], batch_size: int = 64) -> list[Choice]:
+        """For each sentence's candidate trees, which is likeliest."""
 
-        def scores(batch: list[Tree]) -> list[float]:
-            known = {k: found for k, tree in enumerate(batch) if (found := self._known(tree))}
-            sentences = [Sentence.from_words(batch[k].tokens) for k in known]
-            values = self(sentences, list(known.values())).tolist() if known else []
-            by_place = dict(zip(known, values, strict=True))
-            return [by_place.get(k, -math.inf) for k in range(len(batch))]
+        def scores(batch: list[int]) -> list[float]:
+            sentences = [Sentence.from_words(trees[k].tokens) for k in batch]
+            return self(sentences, [known[k] for k in batch]).tolist()
 
-        batches = Limits(batch_cost=40 * batch_size).batches(list(map(len, trees)), batch_size)
-        return map_batches(scores, trees, batches)
+        trees, known, causes = list(chain(*candidates)), {}, {}
+        for k, tree in enumerate(trees):
+            try:
+                known[k] = self.brackets(tree)
+            except ValueError as error:
+                causes[k] = str(error)
+        batches = Limits().batches([len(trees[k]) for k in known], batch_size)
+        found = dict(zip(known, map_batches(scores, list(known), batches), strict=True))
+        choices = []
+        for places in split_into(range(len(trees)), map(len, candidates)):
+            log_probs = [found.get(k, -math.inf) for k in places]
+            best = log_probs.index(max(log_probs))
+            cause = None if math.isfinite(log_probs[best]) else causes.get(places[best], NOT_FINITE)
+            choices.append(Choice(best, log_probs, cause))
+        return choices
 
     def sample(self, count: int, seed: int = 0, max_length: int = 100) -> list[Tree]:
         """Sentences with their trees. A draw of over `max_length` words is made again."""
+        if not all(weight.isfinite().all() for weight in self.parameters()):
+            raise SettingError(NOT_FINITE)
         generator = torch.Generator(self.grammar.word_bias.device).manual_seed(seed)
         trees: list[Tree] = []
         too_long = 0
@@ -140,16 +165,12 @@ class RnngParser(torch.nn.Module, TrainedParser):
             trees += [self._tree([self.vocabulary[k] for k in w], nodes) for w, nodes in drawn]
             too_long += size - len(drawn)
             if too_long > _SAMPLES_IN_A_BATCH * (len(trees) + 1):
-                raise SettingError(f"the model's sentences hardly ever end within {max_length} words")
+                raise SettingError(
+                    f"the model's sentences hardly ever end within {max_length} words"
+                )
         if too_long:
             logger.warning("Draws of over %d words that were made again: %d", max_length, too_long)
         return trees
-
-    def _known(self, tree: Tree) -> list[Bracket] | None:
-        try:
-            return self.brackets(tree)
-        except ValueError:
-            return None
 
     def _words(self, sentences: Sequence[Sentence]) -> Tensor:
         ids = self._word_ids

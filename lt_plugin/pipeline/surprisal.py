@@ -84,7 +84,9 @@ def sentence_of(words: Sequence[Word]) -> Sentence:
 def language_model(parser: TrainedParser) -> GivesSurprisal:
     """The same parser, if it gives surprisal."""
     if not isinstance(parser, GivesSurprisal):
-        raise SettingError("this model gives words no probability; surprisal needs an rnng or a pcfg")
+        raise SettingError(
+            "this model gives words no probability; surprisal needs an rnng or a pcfg"
+        )
     return parser
 
 

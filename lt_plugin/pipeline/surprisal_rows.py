@@ -4,7 +4,7 @@ import logging
 import unicodedata
 from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from more_itertools import peekable, split_when
 
@@ -13,14 +13,17 @@ from lt_plugin.files.errors import InputError
 from lt_plugin.files.kept_columns import KeptColumns
 from lt_plugin.files.row import TOKENS, TREE, PlainText, Row
 from lt_plugin.files.rows import in_batches, read_rows
-from lt_plugin.files.word_table import WordColumns, WordTable
-from lt_plugin.pipeline.parser import NOT_FINITE, TrainedParser
+from lt_plugin.files.word_table import TableWord, WordColumns, WordTable
+from lt_plugin.pipeline.inputs import Input
+from lt_plugin.pipeline.parser import NOT_FINITE
 from lt_plugin.pipeline.running import Progress, failure, setting_aside, with_progress
 from lt_plugin.pipeline.sentence import SINGLE, Sentence, spelling
 from lt_plugin.pipeline.surprisal import MEASURES, Word, language_model, measure, sentence_of
-from lt_plugin.pipeline.text_input import TextInput
 from lt_plugin.trees import FINAL_MARKS, to_ptb
 from lt_plugin.trees.brackets import unescape
+
+if TYPE_CHECKING:
+    from lt_plugin.pipeline.trained_model import TrainedModel
 
 logger = logging.getLogger(__name__)
 
@@ -38,23 +41,27 @@ class _Unit(NamedTuple):
     words: Sequence[Word] | InputError
 
 
-def words_of(reader: TextInput, row: Row, sentence: Sentence, split: bool) -> list[Word]:
+def word_of(reader: Input, row: Row, text: str, split: bool) -> Word:
+    """One of the user's words. It is a single token, unless the tokenizer is to `split` it."""
+    if split:
+        plain = row._replace(fields=PlainText())
+        return Word(text, reader.plain_sentence(plain, unescape(text)).tokens)
+    return Word(text, Sentence.from_words([text]).tokens)
+
+
+def words_of(reader: Input, row: Row, sentence: Sentence, split: bool) -> list[Word]:
     """Each token of the sentence as a word. With `split`, the tokenizer goes over each again."""
     if split:
-        return [_split(reader, row, word) for word in sentence.words]
+        return [word_of(reader, row, text, split) for text in sentence.words]
     return [Word(spelling(token), [token]) for token in sentence.tokens]
-
-
-def _split(reader: TextInput, row: Row, word: str) -> Word:
-    plain = row._replace(fields=PlainText())
-    return Word(word, reader.plain_sentence(plain, unescape(word)).tokens)
 
 
 def ends_sentence(word: Word, following: Word) -> bool:
     """Whether a sentence ends between two words. It does not depend on any later word.
 
+    >>> from lt_plugin.pipeline.words import WordTokenizer
     >>> def word(text):
-    ...     return Word(text, TextInput().tokenizer.tokenize(text))
+    ...     return Word(text, WordTokenizer().tokenize(text))
     >>> pairs = [("ran.", "it"), ("Dr.", "No"), ("Why?'", "he"), ("Why?'", "He"), (".", ")")]
     >>> [ends_sentence(word(a), word(b)) for a, b in pairs]
     [True, False, False, True, False]
@@ -83,14 +90,15 @@ class SurprisalRows:
 
     def __init__(
         self,
-        parser: TrainedParser,
-        reader: TextInput,
+        model: "TrainedModel",
+        input_format: str | None = None,
         columns: WordColumns | None = None,
         split: bool = True,
         batch_size: int = 64,
     ) -> None:
-        language_model(parser)
-        self._parser, self._reader, self._columns = parser, reader, columns or WordColumns()
+        language_model(model.parser)
+        self._reader: Any = model.reader(SINGLE, input_format)
+        self._parser, self._columns = model.parser, columns or WordColumns()
         self._split, self._batch_size = split, batch_size
 
     def read(self, source: Source) -> Iterator[Row]:
@@ -100,7 +108,7 @@ class SurprisalRows:
         return read_rows(source, is_header, self._reader.file_format, plain_text=True)
 
     def sentences(self, rows: Iterable[Row]) -> Iterator[Fields]:
-        """A result for each sentence. One from a table of words has its `rows`, as `words` gives."""
+        """A result for each sentence. One from a table of words has those words' `rows` too."""
         for fields, words, from_table in self._results(rows):
             yield fields | {"rows": [word for _, word in words]} if from_table else fields
 
@@ -114,16 +122,20 @@ class SurprisalRows:
                 yield from (word for _, word in words)
         yield from (waiting[index] for index in sorted(waiting))
 
-    def _results(self, rows: Iterable[Row]) -> Iterator[tuple[Fields, list[tuple[int, Fields]], bool]]:
+    def _results(
+        self, rows: Iterable[Row]
+    ) -> Iterator[tuple[Fields, list[tuple[int, Fields]], bool]]:
         """Each sentence's fields, its words' by row, and whether the input has a row a word."""
         rows = peekable(rows)
         first = next((row for row in rows[: self._batch_size] if not row.problem), None)
         is_plain = first is None or isinstance(first.fields, PlainText)
-        if first and (self._columns.word or (not is_plain and self._columns.has_word(first.fields))):
-            kept = KeptColumns((), first, ADDED)
+        if first and (
+            self._columns.word or (not is_plain and self._columns.has_word(first.fields))
+        ):
+            kept = KeptColumns((), first, ADDED, as_written=True)
             return self._of_table(WordTable(list(rows), self._columns), kept)
         taken = ("id", "tokens", "tree", "word", *ADDED)
-        return self._of_sentences(rows, KeptColumns((), None if is_plain else first, taken))
+        return self._of_sentences(rows, KeptColumns((), None if is_plain else first, taken, True))
 
     def _of_sentences(self, rows: Iterator[Row], kept: KeptColumns) -> Iterator[Any]:
         count = singles = 0
@@ -163,12 +175,12 @@ class SurprisalRows:
             ]
             yield {"id": unit.row.line} | fields, words, True
 
-    def _split_passage(self, table: WordTable, words: Any) -> Iterable[list[tuple[Word, list[int]]]]:
+    def _split_passage(
+        self, table: WordTable, words: list[TableWord]
+    ) -> Iterable[list[tuple[Word, list[int]]]]:
         """A passage's sentences, in which each word comes with the indices of its rows."""
         found = [
-            (_split(self._reader, table.rows[rows[0]], text), rows)
-            if self._split
-            else (Word(text, Sentence.from_words([text]).tokens), rows)
+            (word_of(self._reader, table.rows[rows[0]], text, self._split), rows)
             for text, rows in words
         ]
         if table.columns.sentence:

@@ -1,7 +1,7 @@
 """What `lt_plugin.load` returns."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +12,15 @@ from lt_plugin.files.corpora import Source, locate
 from lt_plugin.files.errors import InputError
 from lt_plugin.files.row import TEXT, TOKENS, PlainText, Row, column_key
 from lt_plugin.files.tree_files import TreeRecord
+from lt_plugin.files.word_table import WordColumns
 from lt_plugin.pipeline import given
 from lt_plugin.pipeline.inputs import Input
 from lt_plugin.pipeline.parser import NOT_FINITE, Parsed, Prediction, TrainedParser
+from lt_plugin.pipeline.rnng import rnng_of
 from lt_plugin.pipeline.row_runner import RowRunner
 from lt_plugin.pipeline.running import parse_rows, predict_examples, setting_aside, with_progress
 from lt_plugin.pipeline.sentence import SINGLE, Example, Sentence
+from lt_plugin.pipeline.surprisal_given import surprisal_of
 from lt_plugin.pipeline.text_input import TextInput
 from lt_plugin.trees import Span, Tree
 
@@ -110,6 +113,37 @@ class TrainedModel:
         if "error" in prediction:
             raise given.error(None, NOT_FINITE)
         return prediction
+
+    def surprisal(
+        self, sentences: Any, *, tokenized: bool = False, split: bool = True, **columns: Any
+    ) -> Any:
+        """A sentence's `Surprisal`, or for many sentences a list of them. For an rnng or a pcfg.
+
+        Words that you set apart are kept. Unless `split` is false, each is tokenized further and
+        gets the sum over its tokens. A `Path`, or a DataFrame or dicts with a row a word, give a
+        dict for each word, as `lt-plugin surprisal --format csv` writes them. `columns` are the
+        fields of `WordColumns`.
+        """
+        return surprisal_of(self, sentences, tokenized, split, WordColumns(**columns))
+
+    def rerank(self, candidates: Iterable[Any]) -> Any:
+        """The likeliest of a sentence's `Tree`s under an rnng, or that of each of many lists."""
+        lists = list(candidates)
+        one = bool(lists) and isinstance(lists[0], Tree)
+        lists = [lists] if one else list(map(list, lists))
+        for k, trees in enumerate(lists):
+            if not all(isinstance(t, Tree) for t in trees) or len(set(map(len, trees))) != 1:
+                raise given.error(None if one else k, "give one or more Trees over the same words")
+        choices = rnng_of(self.parser, "rerank").rerank(lists, self.batch_size)
+        for k, choice in enumerate(choices):
+            if choice.error:
+                raise given.error(None if one else k, choice.error)
+        best = [trees[choice.place] for trees, choice in zip(lists, choices, strict=True)]
+        return best[0] if one else best
+
+    def sample(self, count: int = 1, seed: int = 0, max_length: int = 100) -> list[Tree]:
+        """Sentences with their trees, drawn from an rnng. A longer draw is made again."""
+        return rnng_of(self.parser, "sample").sample(count, seed, max_length)
 
     def parse_file(
         self, file: str | os.PathLike | Source, input_format: str | None = None
