@@ -2,7 +2,7 @@
 // that `parse` wrote. With a validation_data_path, the best epoch is kept.
 local training = import 'lib/training.libsonnet';
 
-local reader = { type: 'sentences', target: 'none' };
+local reader = { type: 'trees' };
 
 training({ type: 'rnng' }, batch_size=32, epochs=20, patience=2) {
   train_data_path: 'train.mrg',

@@ -2,8 +2,10 @@ import math
 import random
 
 import pytest
+from allennlp.common.checks import ConfigurationError
 
 import lt_plugin as package
+from lt_plugin.errors import SettingError
 from lt_plugin.files.errors import InputError
 from lt_plugin.trees import Tree, to_ptb
 from tests.rnng_runs import STRANGE, TINY, toy_tree
@@ -48,8 +50,9 @@ def test_it_learns_from_the_unlabelled_trees_that_parse_writes(rnng_folder, tmp_
 
 def test_text_without_trees_is_refused(tmp_path):
     (tmp_path / "text.txt").write_text("The hen sleeps.\n")
-    with pytest.raises(Exception, match="text.txt.*1.*learns from trees"):
-        train("rnng", tmp_path / "run", tmp_path, {"train_data_path": str(tmp_path / "text.txt")})
+    overrides = {"train_data_path": f"{tmp_path}/text.txt", "dataset_reader.type": "sentences"}
+    with pytest.raises(ConfigurationError, match="text.txt, line 1 gives no tree"):
+        train("rnng", tmp_path / "run", tmp_path, overrides)
 
 
 def test_reranking_in_python(rnng_folder):
@@ -99,5 +102,5 @@ def test_weights_that_are_not_finite_give_errors(rnng_folder):
     ]:
         with pytest.raises(InputError, match="not finite"):
             use(input)
-    with pytest.raises(Exception, match="not finite"):
+    with pytest.raises(SettingError, match="not finite"):
         model.sample()
