@@ -16,15 +16,17 @@ from allennlp.data import DataLoader, Instance
 from allennlp.models import Archive, load_archive
 from allennlp.training.util import evaluate
 
-from lt_plugin.data.readers.nli import pair_reader
-from lt_plugin.errors import NoTreesError
+from lt_plugin.data.readers.nli import PAIR, pair_reader
+from lt_plugin.errors import NoTreesError, SettingError
 from lt_plugin.files.atomic import atomic_write
 from lt_plugin.files.corpora import Source, find
 from lt_plugin.files.leaderboard import LeaderboardWriter
 from lt_plugin.files.tree_files import TreeRecord
-from lt_plugin.models.archive_parser import ArchiveParser
 from lt_plugin.models.latent_tree_nli import LatentTreeNli
-from lt_plugin.models.predictor import LatentTreePredictor
+from lt_plugin.models.loaded_model import LoadedModel
+from lt_plugin.pipeline.parser import NOT_FINITE
+from lt_plugin.pipeline.row_runner import RowRunner
+from lt_plugin.pipeline.running import parse_rows
 from lt_plugin.study.dev_rows import write_dev_rows
 from lt_plugin.study.dev_set import TEST_SETS, file_name, sentences
 from lt_plugin.study.run import FORMAT_VERSION, as_list, read_json, worker_lock, write_json
@@ -85,13 +87,16 @@ def _result(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
 
 def _parsed(archive: Archive, rows: list[Instance]) -> list[TreeRecord]:
     """A record for each of the rows' sentences, or none if the model builds no trees."""
+    model = LoadedModel(archive)
     try:
-        parser = ArchiveParser(archive)
+        model.parser.require_trees()
     except NoTreesError:
         return []
     found = [pair for number, row in enumerate(rows, 1) for pair in sentences(row, number)]
-    trees = parser.parse([sentence for _, sentence in found])
-    return [record._replace(tree=tree) for (record, _), tree in zip(found, trees, strict=True)]
+    parsed = parse_rows(model.parser, [(sentence,) for _, sentence in found], model.batch_size)
+    if not all(each.is_finite for each in parsed):
+        raise SettingError(NOT_FINITE)
+    return [record._replace(tree=p.tree) for (record, _), p in zip(found, parsed, strict=True)]
 
 
 def _test(archive: Archive, config: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -121,12 +126,11 @@ def _evaluate(archive: Archive, config: dict[str, Any], path: Any) -> dict[str, 
 
 def _predict(archive: Archive, name: str, source: Source, folder: Path) -> bool:
     """Writes the predictions as MultiNLI's leaderboard takes them. True if any row has a label."""
-    model: Any = archive.model
-    predictor = LatentTreePredictor(model, archive.validation_dataset_reader)
     reader, labelled = pair_reader(archive.validation_dataset_reader), False
+    runner = RowRunner(LoadedModel(archive).parser, reader.for_input(PAIR))
     with atomic_write(folder / f"{name.partition('/')[2]}_predictions.csv") as file:
         table = LeaderboardWriter(file)
-        for row, prediction in predictor.predict_file(source):
+        for row, prediction in runner.predictions(runner.reader.rows(source)):
             table.write(row, prediction)
             has_column = reader.columns.get("label", row.fields) is not None
             labelled |= has_column and not reader.is_marked_unlabelled(row)

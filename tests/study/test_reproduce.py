@@ -4,7 +4,10 @@ import shutil
 from importlib.util import find_spec
 
 import pytest
+from allennlp.common.checks import ConfigurationError
 
+from lt_plugin import load
+from lt_plugin.models.model_parser import TaskParser
 from lt_plugin.study import configs, grid, worker
 from lt_plugin.study.run import write_json
 from tests.runs import isolated, lt_plugin, read_jsonl, write_jsonl
@@ -112,7 +115,19 @@ def test_any_model_runs_on_any_corpus():
     assert reader["parsed_only"] and "telephone" not in reader["genres"]
 
 
-def test_hidden_test_labels_give_a_leaderboard_file(study):
+def test_a_model_that_fails_to_parse_is_not_taken_for_one_without_trees(trained, monkeypatch):
+    def fail(_):
+        raise ConfigurationError("a bad setting")
+
+    archive = load(trained("lstm_snli")).archive
+    assert worker._parsed(archive, []) == []
+    monkeypatch.setattr(TaskParser, "require_trees", fail)
+    with pytest.raises(ConfigurationError, match="a bad setting"):
+        worker._parsed(archive, [])
+
+
+def test_hidden_test_labels_give_a_leaderboard_file(tmp_path, toy_data):
+    study = shutil.copytree(toy_data, tmp_path / "data").parent
     rows = [
         {"pairID": k, "sentence1": "a", "sentence2": "b", "gold_label": "hidden"} for k in (7, 3)
     ]
