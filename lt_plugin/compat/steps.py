@@ -1,6 +1,6 @@
-"""Checking a step's loss and gradients before the optimizer takes it.
+"""Running code inside a training step: around its forward pass, and before the optimizer.
 
-No callback runs at that point, so this wraps the methods that one trainer calls there.
+No callback runs at those points, so this wraps the methods that one trainer calls there.
 """
 
 from collections.abc import Callable
@@ -8,6 +8,17 @@ from collections.abc import Callable
 import torch
 from allennlp.data import TensorDict
 from allennlp.training import GradientDescentTrainer
+
+
+def autocast_steps(trainer: GradientDescentTrainer, dtype: torch.dtype) -> None:
+    """Puts the forward pass of each training step under autocast to `dtype`."""
+    batch_outputs = trainer.batch_outputs
+
+    def autocast_outputs(batch: TensorDict, for_training: bool) -> dict[str, torch.Tensor]:
+        with torch.autocast(trainer.cuda_device.type, dtype, enabled=for_training):
+            return batch_outputs(batch, for_training)
+
+    trainer.batch_outputs = autocast_outputs  # type: ignore[method-assign]
 
 
 def check_steps(

@@ -3,6 +3,7 @@
 import allennlp  # noqa: F401 (see `lt_plugin.registry`)
 
 from lt_plugin.training import launch
+from lt_plugin.training.bfloat16 import Bfloat16
 from lt_plugin.training.checkpointer import AtomicCheckpointer
 from lt_plugin.training.exact_recovery import ExactRecovery
 from lt_plugin.training.fused_adam import FusedAdam
@@ -12,6 +13,7 @@ from lt_plugin.training.schedules import BeamSchedule, TemperatureSchedule
 __all__ = [
     "AtomicCheckpointer",
     "BeamSchedule",
+    "Bfloat16",
     "ExactRecovery",
     "FusedAdam",
     "Guard",

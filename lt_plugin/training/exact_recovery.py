@@ -13,15 +13,19 @@ from lt_plugin.training.step_callback import StepCallback
 class ExactRecovery(StepCallback):
     """Seeds torch from (`pytorch_seed`, rank, step), since checkpoints hold no random state.
 
-    It also keeps a run that had stopped early from training one more epoch when recovered.
+    It also stores the gradient scaler of `use_amp`, which AllenNLP does not, and keeps a run that
+    had stopped early from training one more epoch when recovered.
     """
 
     def __init__(self, serialization_dir: str) -> None:
         super().__init__(serialization_dir)
         self._seed = torch.initial_seed()
+        self._scaler_state: dict[str, Any] | None = None
 
     def on_start(self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: Any) -> None:
         super().on_start(trainer, is_primary)
+        if trainer._scaler is not None and self._scaler_state:
+            trainer._scaler.load_state_dict(self._scaler_state)
         if trainer._metric_tracker.should_stop_early():
             trainer._num_epochs = trainer._start_after_epochs_completed
 
@@ -34,7 +38,13 @@ class ExactRecovery(StepCallback):
         seed = random.Random(f"{self._seed} {rank} {self.step}").getrandbits(63)
         torch.default_generator.manual_seed(seed)
         if trainer.cuda_device.type == "cuda":
-            with torch.cuda.device(
-                trainer.cuda_device
-            ):  # AllenNLP leaves GPU 0 as the current one.
-                torch.cuda.manual_seed(seed)
+            # Not `torch.cuda.manual_seed`, since AllenNLP leaves GPU 0 as the current one.
+            torch.cuda.default_generators[trainer.cuda_device.index].manual_seed(seed)
+
+    def state_dict(self) -> dict[str, Any]:
+        scaler = self.trainer and self.trainer._scaler
+        return super().state_dict() | {"scaler": scaler.state_dict() if scaler else None}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        super().load_state_dict(state_dict)
+        self._scaler_state = state_dict.get("scaler")
