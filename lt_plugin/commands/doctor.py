@@ -9,7 +9,8 @@ from lt_plugin.files.output import terminal_safe
 class Doctor(Command):
     """Show the versions, the devices, the data folder, and the backend that each encoder takes.
 
-    On each GPU it runs the kernels' self-check again, which may take a few minutes.
+    It clears the stored verdicts of the GPU kernels' self-check, and runs it again on each GPU,
+    which may take a few minutes.
     """
 
     name = "doctor"

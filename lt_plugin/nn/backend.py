@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 BACKENDS = ("auto", "portable", "fused")
 """What every operation takes for a backend, besides the names of its own kernels."""
 
-TRITON_BEAM = 64
+TRITON_NARROW_BEAM, TRITON_BEAM = 16, 64  # The widest beams of the two variants of a kernel.
 _TRITON_DIM = 1024
 _HAS_NUMBA = find_spec("numba") is not None
 _HAS_TRITON = find_spec("triton") is not None
@@ -108,8 +108,9 @@ def triton_kernel(parser: str, cell: str, scorer: str | None = None) -> Kernel:
         reason = _why_not_triton(call) or _why_unknown(call, cell, scorer)
         if reason or call.backend == "triton":
             return reason
-        problem = _self_check_problem(parser, call.cell.hidden_dim, call.device)
-        return problem and f"failed its self-check: {problem}"
+        variant = parser if call.beam_size <= TRITON_NARROW_BEAM else f"wide_{parser}"
+        problem = _self_check_problem(variant, call.cell.hidden_dim, call.device)
+        return problem and f"is off, as {problem}"
 
     return Kernel("triton", _on_first_use(f"triton.{parser}_adapter", "run"), why_not)
 

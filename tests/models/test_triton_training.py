@@ -55,19 +55,21 @@ def test_doctor(toy_data):
     done = lt_plugin("doctor", data=toy_data)
     lines = [" ".join(line.split()) for line in done.out.splitlines()]
     assert done.status == 0 and "allennlp 2.10.1" in lines
-    assert "bssr cpu numba" in lines and "spinn cpu portable (it has no kernel)" in lines
+    assert "bssr cpu numba" in lines and "rae cpu portable (it has no kernel)" in lines
     assert any(line.startswith("snli") and "dev.jsonl, train.jsonl" in line for line in lines)
 
 
-def test_doctors_verdicts(monkeypatch):
+def test_doctor_clears_every_verdict_and_checks_each_variant(tmp_path, monkeypatch):
     from lt_plugin.commands.tables import diagnosis
 
-    verdicts = {"cky": (None, 12.34), "bssr": ("rows differ", None)}
+    monkeypatch.setenv("TORCH_HOME", str(tmp_path))
+    stored = write_jsonl(tmp_path / "lt_plugin/of_another_size.json", [])
+    verdicts = {"cky": (None, 12.34), "bssr": ("rows differ",), "wide_bssr": ("slow", 0.5)}
     found = diagnosis.verdict.Verdict
-    monkeypatch.setattr(
-        diagnosis.verdict, "verdict", lambda name, *_, again: found(*verdicts[name])
-    )
+    monkeypatch.setattr(diagnosis.verdict, "verdict", lambda name, *_: found(*verdicts[name]))
     assert diagnosis._self_checks([torch.device("cuda", 1)], 100).rows == [
         ["cuda:1", "cky", "passed", "12.3×"],
-        ["cuda:1", "bssr", "failed: rows differ", ""],
+        ["cuda:1", "bssr", "rows differ", ""],
+        ["cuda:1", "wide_bssr", "slow", "0.5×"],
     ]
+    assert not stored.exists()

@@ -175,7 +175,7 @@ def test_each_kernel_compiles_once_for_each_gpu():
 
 
 def test_the_self_check_passes_right_kernels_and_fails_wrong_ones(monkeypatch):
-    monkeypatch.setitem(self_check.CASES, "cky", [{}])
+    monkeypatch.setitem(self_check.VARIANTS, "cky", self_check.VARIANTS["cky"][:1])
     assert self_check.check("cky", 4, DEVICE, batch=1, longest=3) > 0
     launch = runtime.launch
 
@@ -183,5 +183,5 @@ def test_the_self_check_passes_right_kernels_and_fails_wrong_ones(monkeypatch):
         launch(*args, **constants | {"SOFT": True} if "SOFT" in constants else constants)
 
     monkeypatch.setattr(runtime, "launch", with_the_wrong_selection)
-    with pytest.raises(AssertionError, match="1 of 1 rows differ"):
+    with pytest.raises(self_check.WrongResult, match="1 of 1 rows differ"):
         self_check.check("cky", 4, DEVICE, batch=1, longest=3)

@@ -1,4 +1,4 @@
-"""What is checked before a run starts. The GPUs here are mocks."""
+"""What is checked before a run starts. The GPUs here are simulated."""
 
 import json
 import multiprocessing
@@ -11,8 +11,9 @@ import torch
 from allennlp import commands
 from allennlp.common.checks import ConfigurationError
 
+from lt_plugin.nn import gpus
 from lt_plugin.training import ExactRecovery, FusedAdam
-from lt_plugin.training.devices import gpu_problem, training_device
+from lt_plugin.training.devices import check_device, gpu_problem, training_device
 from tests.runs import config, isolated, metrics, train
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork")
@@ -69,16 +70,38 @@ def test_a_working_gpu_has_no_problem():
     assert gpu_problem(0) is None
 
 
-def test_the_models_own_gpu_is_seeded(tmp_path):
+def test_the_models_own_gpu_draws_the_same_numbers_at_the_same_step(tmp_path, monkeypatch):
+    generators = torch.Generator(), torch.Generator()
+    monkeypatch.setattr(torch.cuda, "default_generators", generators)
     trainer = SimpleNamespace(cuda_device=torch.device("cuda:1"), _distributed=False)
-    with mock.patch.object(torch, "cuda", mock.MagicMock()) as cuda:
-        ExactRecovery(str(tmp_path)).prepare(trainer)
-    assert cuda.mock_calls == [
-        mock.call.device(trainer.cuda_device),
-        mock.call.device().__enter__(),
-        mock.call.manual_seed(torch.initial_seed()),
-        mock.call.device().__exit__(None, None, None),
-    ]
+    callback, other_gpu = ExactRecovery(str(tmp_path)), generators[0].get_state()
+
+    def draw(step):
+        callback.step = step
+        callback.prepare(trainer)
+        return torch.rand(3, generator=generators[1]).tolist()
+
+    assert draw(5) != draw(6) and draw(5) == draw(5)
+    assert torch.equal(generators[0].get_state(), other_gpu)
+
+
+@pytest.mark.parametrize("error", [None, "CUDA-capable device(s) is/are busy or unavailable"])
+def test_an_exclusive_gpu_is_tried_by_a_child(error, unusable_gpu, tmp_path, monkeypatch):
+    """The card fails in this process. The child imports a stand-in for torch."""
+    action = f"raise RuntimeError({error!r})" if error else "return self"
+    (tmp_path / "torch.py").write_text(
+        f"class ones:\n    def __init__(self, size, device): pass\n"
+        f"    def sum(self): {action}\n    item = sum"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(gpus, "is_exclusive", lambda _: True)
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: False)
+    assert gpu_problem(0) == error
+    if error:
+        with pytest.raises(ConfigurationError, match="Wait for the process that holds it"):
+            check_device(0)
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)  # Then no child could open it.
+    assert gpu_problem(0) == NO_KERNEL
 
 
 def test_a_live_runs_folder_is_refused(tmp_path, toy_data):

@@ -4,6 +4,7 @@ import platform
 from collections.abc import Iterator
 from importlib import metadata
 from importlib.util import find_spec
+from itertools import product
 from typing import Any
 
 import torch
@@ -11,7 +12,8 @@ from allennlp.modules import Seq2VecEncoder
 
 from lt_plugin.files.corpora import data_folder
 from lt_plugin.files.text_table import Table
-from lt_plugin.nn._kernels.triton import verdict
+from lt_plugin.nn._kernels.triton import self_check, verdict
+from lt_plugin.nn.gpus import is_exclusive, missing_build_tool
 from lt_plugin.training.devices import gpu_problem
 
 _PACKAGES = ("lt_plugin", "allennlp", "torch", "triton", "numba", "numpy")
@@ -37,6 +39,7 @@ def _versions() -> Table:
         except metadata.PackageNotFoundError:
             rows.append([name, "not installed"])
     rows.append(["torch's CUDA", torch.version.cuda or "none"])
+    rows.append(["C compiler and Python.h, for Triton", missing_build_tool() or "found"])
     return Table("Versions", "", ["Package", "Version"], rows)
 
 
@@ -48,6 +51,7 @@ def _devices(problems: dict[int, str | None]) -> Table:
         else:
             card = torch.cuda.get_device_properties(index)
             size = f"{card.total_memory / 2**30:.0f} GB"
+            size += ", one process at a time" * is_exclusive(index)
             rows.append([f"cuda:{index}", f"{card.name}, sm_{card.major}{card.minor}, {size}"])
     return Table("Devices", "" if problems else "torch finds no GPU.", ["Device", "Is"], rows)
 
@@ -66,17 +70,19 @@ def _data() -> Table:
 
 
 def _self_checks(gpus: list[torch.device], hidden_dim: int) -> Table:
-    rows = []
-    for device in gpus if find_spec("triton") else ():
-        for operation in ("cky", "bssr"):
-            found = verdict.verdict(operation, hidden_dim, device, again=True)
+    rows, note = [], ""
+    if not gpus or not find_spec("triton"):
+        rows = [["none", "", "not run: it needs a GPU and Triton", ""]]
+    else:
+        note = (
+            f"Stored verdicts cleared: {verdict.forget_all()}. Other sizes are checked on use."
+        )
+        for device, variant in product(gpus, self_check.VARIANTS):
+            found = verdict.verdict(variant, hidden_dim, device)
             speed_up = f"{found.speed_up:.1f}×" if found.speed_up else ""
-            outcome = f"failed: {found.problem}" if found.problem else "passed"
-            rows.append([str(device), operation, outcome, speed_up])
-    rows = rows or [["none", "", "not run: it needs a GPU and Triton", ""]]
-    return Table(
-        "The GPU kernels' self-check", "", ["Device", "Encoder", "Verdict", "Speed-up"], rows
-    )
+            rows.append([str(device), variant, found.problem or "passed", speed_up])
+    columns = ["Device", "Kernels", "Verdict", "Speed-up"]
+    return Table("The GPU kernels' self-check", note, columns, rows)
 
 
 def _backends(devices: list[torch.device], hidden_dim: int) -> Table:

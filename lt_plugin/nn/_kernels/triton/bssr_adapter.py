@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from lt_plugin.nn._kernels.triton import bssr, runtime
+from lt_plugin.nn.backend import TRITON_BEAM, TRITON_NARROW_BEAM
 from lt_plugin.nn.layout import Sentences
 from lt_plugin.nn.layout.autograd import eager, first_order
 from lt_plugin.nn.parse import Beams
@@ -21,10 +22,10 @@ class _Settings(NamedTuple):
         """Two sizes of beam serve the whole schedule."""
         # With more stages, Triton 3.2 buffers loads in more shared memory than most cards have.
         shared = {"D": d, "num_stages": 1}
-        if self.places <= 16:
-            return shared | {"PLACES": 16, "CHUNK": 32, "num_warps": 4}
+        if self.places <= TRITON_NARROW_BEAM:
+            return shared | {"PLACES": TRITON_NARROW_BEAM, "CHUNK": 32, "num_warps": 4}
         # Left to itself, ptxas may take 32 registers and spill the rest.
-        return shared | {"PLACES": 64, "CHUNK": 16, "num_warps": 8, "maxnreg": 255}
+        return shared | {"PLACES": TRITON_BEAM, "CHUNK": 16, "num_warps": 8, "maxnreg": 255}
 
 
 def run(

@@ -1,34 +1,66 @@
-"""The kernels against the portable path, on one device. `verdict` runs this in a child process."""
+"""The kernels against the portable path, on one device."""
 
 import time
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from lt_plugin import nn
+from lt_plugin.nn._kernels.triton import runtime
 
-# Every binary that training can launch. The first of each is also timed.
-CASES: dict[str, list[dict[str, Any]]] = {
-    "cky": [{}, {"selection": "soft", "temperature": 0.3}],
-    "bssr": [{"beam_size": 5, "renormalize": True}, {"beam_size": 50}],
+# The encoders that launch every binary of a variant. The first is also timed.
+VARIANTS: dict[str, list[Any]] = {
+    "cky": [nn.Cky, partial(nn.Cky, selection="soft", temperature=0.3)],
+    "bssr": [partial(nn.Bssr, beam_size=5, renormalize=True)],
+    "wide_bssr": [partial(nn.Bssr, beam_size=50)],
 }
-_ENCODERS = {"cky": nn.Cky, "bssr": nn.Bssr}
 _TOLERANCE = 2e-3
 
 
-def check(
-    operation: str, hidden_dim: int, device: str, batch: int = 64, longest: int = 20
-) -> float:
-    """Raises an `AssertionError` if the kernels are wrong. Returns their speed-up."""
-    torch.manual_seed(0)
+class WrongResult(AssertionError):
+    """The kernels ran, and their result is wrong."""
+
+
+class Verdict(NamedTuple):
+    """Only a pass or a wrong result is `lasting`: a busy card may be slow, or out of memory."""
+
+    problem: str | None
+    speed_up: float | None = None
+    lasting: bool = False
+
+
+def judge(variant: str, hidden_dim: int, device: str) -> Verdict:
+    """Runs `check`. A caller in mid-step keeps its random numbers and its autograd mode."""
+    try:
+        with (
+            torch.random.fork_rng(devices=[]),
+            torch.inference_mode(False),
+            torch.enable_grad(),
+            runtime.on_device(torch.device(device)),
+        ):
+            speed_up = check(variant, hidden_dim, device)
+    except WrongResult as error:
+        return Verdict(f"the {variant} kernels failed their self-check: {error}", lasting=True)
+    except Exception as error:  # Triton, its compiler and CUDA raise errors of many types.
+        return unfinished(variant, f"{type(error).__name__}: {error}".partition("\n")[0])
+    if speed_up <= 1:
+        return Verdict(f"the {variant} kernels were no faster than the portable path", speed_up)
+    return Verdict(None, speed_up, lasting=True)
+
+
+def unfinished(variant: str, cause: str) -> Verdict:
+    return Verdict(f"the self-check of the {variant} kernels did not finish: {cause}")
+
+
+def check(variant: str, hidden_dim: int, device: str, batch: int = 64, longest: int = 20) -> float:
+    """Raises `WrongResult` if the kernels are wrong. Returns their speed-up."""
+    torch.default_generator.manual_seed(0)
     lengths = [longest - row % longest for row in range(batch)]
     words = torch.randn(batch, longest, hidden_dim).to(device)
     probes = torch.randn(batch, longest, hidden_dim).to(device)
-    encoders = [
-        _ENCODERS[operation](hidden_dim, hidden_dim, **settings).to(device)
-        for settings in CASES[operation]
-    ]
+    encoders = [make(hidden_dim, hidden_dim).to(device) for make in VARIANTS[variant]]
     for encoder in encoders:
         _compare(encoder, words, lengths, probes)
     portable, kernels = (
@@ -44,19 +76,17 @@ def _compare(encoder: nn.TreeEncoder, words: Tensor, lengths: list[int], probes:
         for backend in ("triton", "triton", "portable")
     )
     if not all(map(torch.equal, found, again)):
-        raise AssertionError("two runs of the kernels differ")
+        raise WrongResult("two runs of the kernels differ")
     # Rounding may turn a near tie, and with it a whole row.
     rows = torch.stack([*map(_close, found[:3], expected[:3])]).all(0)
     if rows.float().mean() < 0.9:
-        raise AssertionError(
-            f"{int((~rows).sum())} of {len(rows)} rows differ from the portable path"
-        )
+        raise WrongResult(f"{int((~rows).sum())} of {len(rows)} rows differ from the portable path")
     found, expected = (
         _step(encoder, backend, words, lengths, probes * rows[:, None, None])[3:]
         for backend in ("triton", "portable")
     )
     if not all(_close(a[None], b[None]) for a, b in zip(found, expected, strict=True)):
-        raise AssertionError("the weights' gradients differ from the portable path")
+        raise WrongResult("the weights' gradients differ from the portable path")
 
 
 def _step(

@@ -10,57 +10,72 @@ from contextlib import ExitStack, suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
 
 import torch
 
+from lt_plugin.nn import gpus
 from lt_plugin.nn._kernels import source_digest
+from lt_plugin.nn._kernels.triton import self_check
+from lt_plugin.nn._kernels.triton.self_check import Verdict
 
 TIMEOUT = 300  # Seconds. Most of them go into compiling.
-# Without AllenNLP, which is slow to import.
 _CHILD = """
-import sys
-sys.modules["allennlp"] = None
-from lt_plugin.nn._kernels.triton.self_check import check
-print(check(sys.argv[1], int(sys.argv[2]), sys.argv[3]))
+import json, sys
+from lt_plugin.nn._kernels.triton.self_check import judge
+print(json.dumps(judge(sys.argv[1], int(sys.argv[2]), sys.argv[3])))
 """
 
 
-class Verdict(NamedTuple):
-    problem: str | None
-    speed_up: float | None = None
-
-
 @cache
-def problem(operation: str, hidden_dim: int, device: torch.device) -> str | None:
-    """Why `auto` must not take the kernels, with one warning. `None` if it may."""
-    found = verdict(operation, hidden_dim, device).problem
-    if found:
-        warnings.warn(
-            f"The GPU kernels for {operation} failed their self-check, so `auto` takes the "
-            f"portable path: {found}. `lt-plugin doctor` runs the check again.",
-            stacklevel=2,
-        )
+def problem(variant: str, hidden_dim: int, device: torch.device) -> str | None:
+    """Why `auto` must not take a variant of the kernels, with one warning. `None` if it may."""
+    if found := verdict(variant, hidden_dim, device).problem:
+        _warn(found)
     return found
 
 
-def verdict(operation: str, hidden_dim: int, device: torch.device, again: bool = False) -> Verdict:
-    """The remembered verdict for this card, these versions and this source, or else a new one."""
+@cache
+def _warn(reason: str) -> None:
+    warnings.warn(
+        f"Taking the portable path, not the GPU kernels: {reason}. See `lt-plugin doctor`",
+        stacklevel=2,
+    )
+
+
+def verdict(variant: str, hidden_dim: int, device: torch.device) -> Verdict:
+    """The stored verdict for this card, these versions and this source, or else a new one."""
     from filelock import FileLock  # Old releases of torch do not bring it.
 
-    key = hashlib.sha256(repr([operation, hidden_dim, *_circumstances(device)]).encode())
-    path = Path(torch.hub.get_dir()).parent / "lt_plugin" / f"{key.hexdigest()[:16]}.json"
+    if obstacle := gpus.triton_obstacle(device):
+        return Verdict(obstacle)
+    key = hashlib.sha256(repr([variant, hidden_dim, *_circumstances(device)]).encode())
+    path = _folder() / f"{key.hexdigest()[:16]}.json"
     with ExitStack() as stack:
         with suppress(OSError):  # With no folder to write in, each process checks for itself.
             path.parent.mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(f"{path}.lock"))
-        if not again:
-            with suppress(OSError, ValueError, TypeError):
-                return Verdict(**json.loads(path.read_text(encoding="utf-8")))
-        found = _run_child(operation, hidden_dim, device)
-        with suppress(OSError):
-            path.write_text(json.dumps(found._asdict()), encoding="utf-8")
+        with suppress(OSError, ValueError, TypeError):
+            return Verdict(**json.loads(path.read_text(encoding="utf-8")))
+        if gpus.is_exclusive(device.index):  # This process holds the card, so no other can.
+            found = self_check.judge(variant, hidden_dim, str(device))
+        else:
+            found = _judge_in_child(variant, hidden_dim, device)
+        if found.lasting:
+            with suppress(OSError):
+                path.write_text(json.dumps(found._asdict()), encoding="utf-8")
         return found
+
+
+def forget_all() -> int:
+    """Removes the stored verdicts of every card and size. Returns how many there were."""
+    paths = list(_folder().glob("*.json"))
+    for path in paths:
+        path.unlink(missing_ok=True)
+    return len(paths)
+
+
+def _folder() -> Path:
+    return Path(torch.hub.get_dir()).parent / "lt_plugin"
 
 
 def _circumstances(device: torch.device) -> list[object]:
@@ -73,11 +88,11 @@ def _circumstances(device: torch.device) -> list[object]:
     ]
 
 
-def _run_child(operation: str, hidden_dim: int, device: torch.device) -> Verdict:
+def _judge_in_child(variant: str, hidden_dim: int, device: torch.device) -> Verdict:
     """In a process of its own, since a bad kernel leaves its CUDA context unusable."""
     try:
         done = subprocess.run(
-            [sys.executable, "-c", _CHILD, operation, str(hidden_dim), str(device)],
+            [sys.executable, "-c", _CHILD, variant, str(hidden_dim), str(device)],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
             capture_output=True,
             text=True,
@@ -85,12 +100,12 @@ def _run_child(operation: str, hidden_dim: int, device: torch.device) -> Verdict
             timeout=TIMEOUT,
             check=True,
         )
-        speed_up = float(done.stdout.split()[-1])
+        return Verdict(*json.loads(done.stdout.splitlines()[-1]))
     except subprocess.TimeoutExpired:
-        return Verdict(f"it took over {TIMEOUT} seconds")
+        cause = f"it took over {TIMEOUT} seconds"
     except subprocess.CalledProcessError as error:
-        causes = [line for line in error.stderr.splitlines() if "Error" in line.partition(":")[0]]
-        return Verdict(causes[-1].strip() if causes else f"it ended with status {error.returncode}")
+        last_line = error.stderr.strip().rpartition("\n")[2]
+        cause = f"it ended with status {error.returncode}" + (last_line and f", {last_line}")
     except (OSError, ValueError, IndexError) as error:
-        return Verdict(f"it gave no answer ({error})")
-    return Verdict(None if speed_up > 1 else "they are slower than the portable path", speed_up)
+        cause = f"it gave no answer ({error})"
+    return self_check.unfinished(variant, cause)
