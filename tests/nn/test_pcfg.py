@@ -159,12 +159,19 @@ def test_extreme_weights_and_potentials(seed):
 
 @needs_numba
 def test_sharp_rules_on_the_longest_sentence():
+    """All its words are the same, so the exact chart needs only one cell for each width."""
     torch.manual_seed(0)
-    fused, words = sharp_grammar(6, 2, 2), torch.randint(50, (1, MAX_LENGTH))
-    portable = copy.deepcopy(fused).double()
-    portable.backend = "portable"
-    with torch.no_grad():
-        assert fused(words).item() == pytest.approx(portable(words).item(), rel=1e-6)
+    fused = sharp_grammar(5)
+    root, children, words = (each.detach() for each in copy.deepcopy(fused).double().rules())
+    word, size = words.amax(1).argmin(), fused.nonterminals
+    as_child = torch.empty(MAX_LENGTH + 1, 2, size, dtype=torch.float64)
+    as_child[1] = (words[word, :, None, None] + children[size:].log()).logsumexp(0)
+    for width in range(2, MAX_LENGTH + 1):
+        inside = (as_child[1:width, 0] + as_child[1:width, 1].flip(0)).logsumexp(0)
+        as_child[width] = (inside[:, None, None] + children[:size].log()).logsumexp(0)
+    expected = (inside + root[:size]).logsumexp(0).item()
+    assert expected < -5000
+    assert fused(word.expand(1, MAX_LENGTH)).item() == pytest.approx(expected, rel=1e-5)
 
 
 def test_a_second_derivative_is_refused(grammar):
