@@ -53,7 +53,7 @@ class ParserComponent:
         add_attributes()
 
     @cached_property
-    def model(self) -> TrainedModel:
+    def trained(self) -> TrainedModel:
         model = lt_plugin.load(self.source, self.device)
         model.parser.require_trees()
         if model.parser.limits.needs_trees:
@@ -71,7 +71,7 @@ class ParserComponent:
             sentences = [sentence for doc in batch for sentence in _sentences(doc)]
             parts = list(map(self._parts, sentences))
             rows = [(part,) for each in parts for part in each]
-            parser, size = self.model.parser, self.model.batch_size
+            parser, size = self.trained.parser, self.trained.batch_size
             nodes = self.vectors and parser.vector_dim > 0
             found = iter(parse_rows(parser, rows, size, nodes))
             for sentence, each in zip(sentences, parts, strict=True):
@@ -80,11 +80,11 @@ class ParserComponent:
 
     def to_disk(self, path: str | os.PathLike, *, exclude: Iterable[str] = ()) -> None:
         """Exports the model into the stored pipeline, which then needs nothing else."""
-        self.model.export(path, force=True)
+        self.trained.export(path, force=True)
 
     def from_disk(self, path: str | os.PathLike, *, exclude: Iterable[str] = ()) -> Any:
         self.source = os.path.abspath(path)
-        vars(self).pop("model", None)
+        vars(self).pop("trained", None)
         return self
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -93,7 +93,7 @@ class ParserComponent:
 
     def _parts(self, sentence: Span) -> list[Sentence]:
         words = [unicodedata.normalize("NFC", word.text) for word in words_of(sentence)]
-        limit = self.model.parser.limits.max_length
+        limit = self.trained.parser.limits.max_length
         count = math.ceil(len(words) / limit) or min(1, len(words))
         if count > 1:
             logger.warning(
@@ -101,7 +101,7 @@ class ParserComponent:
                 "it is parsed in %d parts, which are joined at the root",
                 *(sentence.start, len(words), limit, count),
             )
-        make = self.model.input.sentence_type.from_words
+        make = self.trained.input.sentence_type.from_words
         return [make(part) for part in divide(count, words)] if count else []
 
 
