@@ -49,9 +49,12 @@ def write_folder(
         write_json(partial / SETTINGS, settings)
         write_json(partial / VOCABULARY, describer.vocabularies)
         weights = {name: w.detach().cpu().contiguous() for name, w in _weights(parser).items()}
-        # An RNN's weights share one buffer on a GPU, and the copies above do not.
         (partial / WEIGHTS).write_bytes(safetensors.torch.save(weights))
         write_manifest(partial)
+        try:
+            read_folder(partial, os.fspath(folder))
+        except InputError as error:
+            raise NotExportableError(f"this model, as it would not load: {error.cause}") from error
         card = model_card(parser, settings[MODEL], sum(w.numel() for w in weights.values()))
         (partial / CARD).write_text(card, encoding="utf-8")
 
