@@ -26,6 +26,8 @@ def written_tree(record: TreeRecord, format: str) -> str:
     """The record in one of `TREE_FORMATS`. Without a tree it is empty, but for JSON."""
     if format == "jsonl":
         return record.to_json()
+    if not record.tree:
+        return ""
     writers = {
         "brackets": trees.to_brackets,
         "ptb": lambda tree: trees.to_ptb(tree, record.categories),
@@ -33,7 +35,7 @@ def written_tree(record: TreeRecord, format: str) -> str:
         "latex": lambda tree: trees.to_latex(tree) + "\n",
         "svg": trees.to_svg,
     }
-    return terminal_safe(writers[format](record.tree)) if record.tree else ""
+    return terminal_safe(writers[format](record.tree))
 
 
 def check_drawable(sentence: Sentence, name: str) -> None:

@@ -2,15 +2,21 @@
 
 import argparse
 import json
+import logging
+import re
 from dataclasses import replace
 
 from lt_plugin.commands.command import Command, positive
 from lt_plugin.commands.tables.tree_scores import tree_score_tables
+from lt_plugin.commands.tree_options import add_file_options, add_ignore_words, file_format
+from lt_plugin.errors import SettingError
 from lt_plugin.files.corpora import locate
-from lt_plugin.files.row import FileFormat
-from lt_plugin.files.tree_alignment import aligned_trees
-from lt_plugin.trees import CONVENTIONS
-from lt_plugin.trees.scoring import BREAKDOWNS, score_trees
+from lt_plugin.files.output import terminal_safe
+from lt_plugin.files.tree_alignment import Matching, aligned_groups, trees_by_file
+from lt_plugin.trees import CONVENTIONS, Convention, Tree
+from lt_plugin.trees.scoring import BREAKDOWNS, score_labels, score_trees
+
+logger = logging.getLogger(__name__)
 
 
 class ScoreTrees(Command):
@@ -31,8 +37,12 @@ class ScoreTrees(Command):
         add(
             "--convention",
             choices=CONVENTIONS,
-            default="paper",
-            help="the paper's (the default), Kim et al. 2019's, or EVALB's unlabelled one",
+            help="the paper's (the default), Kim et al. 2019's, or EVALB's",
+        )
+        add(
+            "--labelled",
+            action="store_true",
+            help="add labelled precision, recall and F1, as EVALB takes them with COLLINS.prm",
         )
         add("--by", choices=BREAKDOWNS, action="append", help="also break the gold score down")
         add("--max-length", type=positive, help="score only sentences of up to this many words")
@@ -40,38 +50,67 @@ class ScoreTrees(Command):
         add("--no-whole-sentence", action="store_true", help="leave out the whole-sentence span")
         add("--no-punctuation", action="store_true", help="leave out punctuation")
         add(
-            "--input-format",
-            choices=["trees", "ptb", "brackets", "table", "json"],
-            help="of each FILE, if it is unclear; ptb has labels and brackets has none",
+            "--punctuation-tags",
+            nargs="+",
+            metavar="TAG",
+            help="leave out the words with these gold tags, in place of those that are found; "
+            "quote a list with a tag that starts with a dash: '. -LRB-'",
         )
+        add_ignore_words(parser)
+        add_file_options(parser)
         add(
             "--gold-format",
-            choices=["ptb", "brackets", "table", "json"],
-            help="the same for --gold",
+            choices=["ptb", "brackets", "conll2012", "table", "json"],
+            help="--input-format, for --gold",
         )
-        add("--encoding", help="for files that are not UTF-8, UTF-16 or Windows-1252")
-        add("--max-line-bytes", type=positive, default=FileFormat.max_line_bytes, help="a limit")
-        add("--max-tree-depth", type=positive, default=FileFormat.max_tree_depth, help="a limit")
 
     def run(self, args: argparse.Namespace) -> int:
+        convention = _convention(args)
         names = [*args.files, args.gold] if args.gold else args.files
-        settings = FileFormat(
-            encoding=args.encoding,
-            max_line_bytes=args.max_line_bytes,
-            max_tree_depth=args.max_tree_depth,
-        )
         formats = [args.input_format] * len(args.files) + [args.gold_format] * bool(args.gold)
-        runs = aligned_trees([locate(name) for name in names], settings, formats)
-        gold = runs.pop() if args.gold else None
-        published = CONVENTIONS[args.convention]
-        convention = replace(
-            published,
-            corpus_level=published.corpus_level or args.corpus_level,
-            whole_sentence=published.whole_sentence and not args.no_whole_sentence,
-            punctuation=published.punctuation and not args.no_punctuation,
-            max_length=args.max_length,
+        matching = Matching(
+            args.ignore_words, not convention.punctuation, convention.punctuation_tags
         )
+        sources = list(map(locate, names))
+        groups = list(aligned_groups(sources, file_format(args), formats, False, matching))
+        runs = trees_by_file(groups)
+        if not runs[0]:
+            raise SettingError("no sentence is left to score: every one has a failed parse")
+        _check_labels(args, names, runs, convention)
+        gold = runs.pop() if args.gold else None
         scores = {"files": args.files, **score_trees(runs, gold, convention, args.by or ())}
+        scores["failed"] = len(groups) - len(runs[0])
+        if args.labelled and gold:
+            scores["labelled"] = [score_labels(run, gold, convention) for run in runs]
         tables = (table.markdown() for table in tree_score_tables(scores))
         print(json.dumps(scores, indent=2) if args.json else "\n\n".join(tables))
         return 0
+
+
+def _convention(args: argparse.Namespace) -> Convention:
+    if args.labelled and (not args.gold or args.convention not in (None, "evalb")):
+        raise SettingError("--labelled compares with the trees of --gold, by EVALB's convention")
+    published = CONVENTIONS[args.convention or ("evalb" if args.labelled else "paper")]
+    # A comma between two names separates them. Anywhere else it is a tag, or part of one.
+    tags = re.sub(r"(?<=[\w-]),(?=[\w-])", " ", " ".join(args.punctuation_tags or ())).split()
+    return replace(
+        published,
+        corpus_level=published.corpus_level or args.corpus_level,
+        whole_sentence=published.whole_sentence and not args.no_whole_sentence,
+        punctuation=published.punctuation and not (args.no_punctuation or args.punctuation_tags),
+        max_length=args.max_length,
+        punctuation_tags=tuple(tags) if args.punctuation_tags else None,
+    )
+
+
+def _check_labels(
+    args: argparse.Namespace, names: list[str], runs: list[list[Tree]], convention: Convention
+) -> None:
+    """Refuses `--labelled` for a file without labels, and warns of tags that no word has."""
+    for name, run in zip(names, runs, strict=True):
+        if args.labelled and not any(tree.annotation for tree in run):
+            raise SettingError(f"--labelled needs trees with labels, and {name} has none")
+    if convention.punctuation_tags:
+        tags = {tag for tree in runs[-1 if args.gold else 0] for tag in tree.tags}
+        if absent := " ".join(tag for tag in convention.punctuation_tags if tag not in tags):
+            logger.warning("no word has these --punctuation-tags: %s", terminal_safe(absent))

@@ -14,7 +14,7 @@ from lt_plugin.files.errors import InputError
 from lt_plugin.files.lines import UNDECODED, Line
 from lt_plugin.files.row import FileFormat
 from lt_plugin.files.table_rows import DELIMITERS, count_cells, header_names, split_cells
-from lt_plugin.files.treebank_rows import fits_treebank, starts_tree
+from lt_plugin.files.treebank_rows import mostly_trees, starts_tree, treebank_format
 
 logger = logging.getLogger(__name__)
 
@@ -60,6 +60,8 @@ def choose_layout(
     objects = [] if given else [line for line in lines if _JSON.match(line.text)]
     if 2 * len(objects) > len(lines):
         return "json"
+    if may_be_prose and not settings.header and (format := treebank_format(file, lines)):
+        return format
     if table := (
         _with_header(file, lines, is_header, may_be_prose, 0 if settings.header else _TITLE_LINES)
         or _without_header(file, lines, settings.header, default_header, may_be_prose)
@@ -71,10 +73,9 @@ def choose_layout(
             return "json"
         found = "found no JSON and " * (not given)
         raise InputError(file, first.number, first.error or found + _NO_HEADER)
-    trees = [line for line in lines if starts_tree(line.text)]  # Treebanks are recognised here.
-    if trees and (2 * len(trees) > len(lines) or all(fits_treebank(t.text) for t in lines)):
+    if mostly_trees(lines):
         return "trees"
-    if odd := objects or trees:
+    if odd := objects or [line for line in lines if starts_tree(line.text)]:
         cause = f"this line is {'JSON' if objects else 'a tree'}, but most lines near it are not"
         raise InputError(file, odd[0].number, f"{cause}; set --input-format")
     if any(_is_delimited(lines, delimiter) for delimiter in DELIMITERS):

@@ -12,7 +12,17 @@ from lt_plugin.files.errors import InputError, location
 from lt_plugin.files.lines import MAX_LINE_BYTES
 from lt_plugin.trees.brackets import MAX_DEPTH
 
-INPUT_FORMATS = ("text", "tokens", "trees", "table", "json", "ptb", "brackets")
+INPUT_FORMATS = (
+    "text",
+    "tokens",
+    "trees",
+    "table",
+    "json",
+    "ptb",
+    "brackets",
+    "conllu",
+    "conll2012",
+)
 TEXT, TOKENS, TREE = "text", "tokens", "tree"
 
 
@@ -84,6 +94,7 @@ class FileFormat(AllenNlpBase):
     input_format :
         `text` is a sentence a line, and `tokens` the same, already split by spaces. `trees` is
         `ptb` (labelled brackets) or `brackets` (unlabelled). `table` and `json` have columns.
+        `conllu` gives tokens, and `conll2012` trees.
     decimal :
         The decimal mark of scores, `.` or `,`, where `1,250` could be read either way.
     """

@@ -13,7 +13,7 @@ from lt_plugin.files.lines import SAMPLE, Line, decode, look_ahead, whole_lines
 from lt_plugin.files.parquet_rows import MAGIC, parquet_rows
 from lt_plugin.files.row import TEXT, TOKENS, TREE, FileFormat, PlainText, Row
 from lt_plugin.files.table_rows import table_rows
-from lt_plugin.files.treebank_rows import treebank_rows
+from lt_plugin.files.treebank_rows import Tally, treebank_rows
 from lt_plugin.files.unpacking import open_bytes
 from lt_plugin.trees.brackets import split_tokens
 
@@ -42,8 +42,10 @@ def read_rows(
     default_header :
         The columns of a tab-separated file that has no header, if the corpus has usual ones.
     """
+    tally = Tally()
     for file in source.files():
-        yield from _file_rows(file, is_header, settings, plain_text, default_header)
+        yield from _file_rows(file, is_header, settings, plain_text, default_header, tally)
+    tally.report(str(source))
 
 
 def _file_rows(
@@ -52,6 +54,7 @@ def _file_rows(
     settings: FileFormat,
     plain_text: bool,
     default_header: Sequence[str],
+    tally: Tally,
 ) -> Iterator[Row]:
     file = str(source)
     with open_bytes(source) as stream:
@@ -78,7 +81,7 @@ def _file_rows(
         elif layout in ("text", "tokens"):
             yield from (_plain(file, line, layout) for line in lines if not line.is_blank)
         else:
-            yield from treebank_rows(file, lines, settings)
+            yield from treebank_rows(file, lines, settings, layout, tally)
 
 
 def in_batches(rows: Iterator[Row], size: int) -> Iterator[list[Row]]:

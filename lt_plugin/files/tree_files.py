@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterator
 from contextlib import suppress
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from more_itertools import peekable
@@ -10,9 +11,9 @@ from lt_plugin.files.columns import PAIR, Columns
 from lt_plugin.files.corpora import Source
 from lt_plugin.files.lines import Line
 from lt_plugin.files.output import json_line
-from lt_plugin.files.row import TEXT, TREE, FileFormat, PlainText, Row, column_key
+from lt_plugin.files.row import TEXT, TOKENS, TREE, FileFormat, PlainText, Row, column_key
 from lt_plugin.files.rows import read_rows
-from lt_plugin.files.treebank_rows import treebank_rows
+from lt_plugin.files.treebank_rows import FAILED_PARSE, treebank_rows
 from lt_plugin.trees import Span, Tree, to_ptb
 from lt_plugin.trees.brackets import is_ptb, read_lists
 
@@ -29,6 +30,7 @@ _TREE_NAMES = {
     "sentence2_parse hypothesis_parse",
 }
 _TREE_KEYS = {part: list(map(column_key, names.split())) for part, names in _TREE_NAMES.items()}
+_OUR_TREES = ("tree", "sentencetree", "premisetree")
 
 
 class TreeRecord(NamedTuple):
@@ -72,20 +74,43 @@ def categories(details: dict[str, Any] | None) -> dict[Span, str]:
     return {(span["start"], span["end"]): span["category"] for span in spans if span["category"]}
 
 
-def read_trees(source: Source, settings: FileFormat | None = None) -> Iterator[TreeRecord]:
-    """The trees of a tree file, prediction file or parsed corpus. A bad one raises `InputError`."""
+def read_trees(
+    source: Source, settings: FileFormat | None = None, words_only: bool = False
+) -> Iterator[TreeRecord]:
+    """The trees of a tree file, prediction file or parsed corpus. A bad one raises `InputError`.
+
+    A failed parse, `(())`, is a record with an `error`. With `words_only`, a sentence of CoNLL-U
+    comes as a flat tree.
+    """
     settings = settings or FileFormat()
-    rows: Any = peekable(read_rows(source, _is_header, settings, True, ("answer", "tree")))
-    if rows and isinstance(first := rows.peek().checked(), PlainText) and TREE not in first:
-        # What could be prose, such as `(a b)`, is a tree here.
-        lines = (Line(row.line, row.fields[TEXT] + "\n", row.problem) for row in rows)
-        rows = treebank_rows(str(source), lines, settings)
-    for row in rows:
-        if row.checked().get("error"):
-            raise row.error(f"the row has no tree, because of this error: {row.fields['error']}")
-        is_pair = _COLUMNS.is_header(row.fields) or _has_tree(row.fields, "premise")
-        for part in PAIR if is_pair and TREE not in row.fields else [None]:
-            yield _record(row, settings, part)
+    for row in _rows(source, settings):
+        fields = row.fields
+        if row.problem == FAILED_PARSE:
+            yield TreeRecord(row, row.line, None, error=str(row.error(FAILED_PARSE)))
+        elif not isinstance(row.checked(), PlainText):
+            is_pair = _COLUMNS.is_header(fields) or _has_tree(fields, "premise")
+            for part in PAIR if is_pair and TREE not in fields else [None]:
+                yield _record(row, settings, part)
+        elif TREE in fields or words_only:
+            yield TreeRecord(row, row.line, fields.get(TREE) or Tree(fields[TOKENS]))
+        else:
+            raise row.error(
+                "the file has words and no constituency trees, as with CoNLL-U. It can be given to "
+                "parse, or to convert-trees --format sentences"
+            )
+
+
+def _rows(source: Source, settings: FileFormat) -> Iterator[Row]:
+    """The rows of each file. What could be prose, such as `(a b)`, is read as trees here."""
+    all_rows = read_rows(source, _is_header, settings, True, ("answer", "tree"))
+    for file, group in groupby(all_rows, lambda row: row.file):
+        rows = peekable(group)
+        first = rows.peek()
+        if not first.problem and isinstance(first.fields, PlainText) and TOKENS not in first.fields:
+            lines = (Line(row.line, row.fields[TEXT] + "\n", row.problem) for row in rows)
+            yield from treebank_rows(file, lines, settings)
+        else:
+            yield from rows
 
 
 def _is_header(keys: Container[str]) -> bool:
@@ -97,16 +122,19 @@ def _has_tree(keys: Container[str], part: str | None) -> bool:
 
 
 def _record(row: Row, settings: FileFormat, part: str | None = None) -> TreeRecord:
-    """A data frame gives its rows back with null for an absent field, and 1.0 for 1."""
-    fields = row.checked()
-    if isinstance(fields, PlainText):
-        return TreeRecord(row, row.line, fields[TREE])
-    version = str((not part and fields.get("version")) or FORMAT_VERSION).removesuffix(".0")
+    """The sentence of a row with columns. One that went through a data frame has 1.0 for 1."""
+    fields = row.fields
+    # Beside a corpus's parses, columns with the names of our fields are the user's own.
+    is_corpus = _has_tree(fields, part) and not any(key in fields for key in _OUR_TREES)
+    ours = {} if is_corpus else fields
+    if ours.get("error") and not any(map(fields.get, _TREE_KEYS[part])):
+        raise row.error(f"the row has no tree, because of this error: {fields['error']}")
+    version = str((not part and ours.get("version")) or FORMAT_VERSION).removesuffix(".0")
     if not version.isdecimal():
         raise row.error(f"the version, {version}, is not a whole number")
     if int(version) > FORMAT_VERSION:
         raise row.error(f"version {version} is from a later lt_plugin")
-    labelled = str(fields.get("labelled")).casefold() not in ("false", "0", "0.0")
+    labelled = str(ours.get("labelled")).casefold() not in ("false", "0", "0.0")
     labelled &= not _COLUMNS.marks_unlabelled(fields)
     name = part or (fields["sentence"] if fields.get("sentence") in PAIR else None)
     return TreeRecord(row, _COLUMNS.get("id", fields), _tree(row, part, settings), name, labelled)

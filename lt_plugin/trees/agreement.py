@@ -65,8 +65,8 @@ class Convention:
         return ", ".join(parts) + f" (otherwise {_SOURCES[self.rules]})" * (self.rules != "paper")
 
     def fitted_to(self, gold: Iterable[Tree]) -> "Convention":
-        """This convention with the treebank's punctuation tags, unless it has some already."""
-        if self.punctuation_tags is not None:
+        """This convention with the treebank's punctuation tags, if it needs some and has none."""
+        if self.punctuation or self.punctuation_tags is not None:
             return self
         return replace(self, punctuation_tags=punctuation_tags(gold, self.rules))
 

@@ -5,11 +5,15 @@ from collections.abc import Iterable, Sequence
 
 from lt_plugin.trees.tree import Span, Tree
 
+TIES = ("right", "left")
 
-def average_trees(trees: Sequence[Tree]) -> Tree:
+
+def average_trees(trees: Sequence[Tree], ties: str = "right") -> Tree:
     """The binary tree whose spans are held by the most `trees` in all (Shayegh et al. 2024).
 
-    It has the first tree's tokens. Where no tree has a say, it branches to the right.
+    It has the first tree's tokens. Among equally good trees, `ties` prefers the one that branches
+    to the `right`, as the method's authors do, or to the `left`. Where no tree has a say, it
+    branches to the right.
 
     >>> print(average_trees([Tree("abcd", [(0, 2), (0, 3)]), Tree("abcd", [(0, 2), (2, 4)]),
     ...                      Tree("abcd", [(2, 4), (1, 4)])]))
@@ -17,17 +21,31 @@ def average_trees(trees: Sequence[Tree]) -> Tree:
     """
     if len(set(map(len, trees))) != 1:
         raise ValueError("averaging needs one or more trees, all with the same number of tokens")
-    votes = Counter(span for tree in trees for span in tree.spans)
+    if ties not in TIES:
+        raise ValueError(f"ties must be right or left, not {ties!r}")
+    size = len(trees[0])
+
+    def turned(spans: Iterable[Span]) -> Iterable[Span]:
+        return spans if ties == "left" else ((size - end, size - start) for start, end in spans)
+
+    votes = Counter(span for tree in trees for span in turned(tree.spans))
+    return Tree(trees[0].tokens, turned(_best_spans(votes, size))).binarised()
+
+
+def _best_spans(votes: Counter[Span], size: int) -> list[Span]:
+    """The spans that do not cross and have the most votes. Ties go to the left.
+
+    Only spans with votes are visited, so long sentences stay quick.
+    """
     totals: dict[int, dict[int, int]] = defaultdict(dict)  # By end, then start.
     parts: dict[Span, list[Span]] = {}
     for start, end in sorted(votes, key=lambda span: (span[1] - span[0], span)):
         total, parts[start, end] = _best_parts(start, end, totals)
         totals[end][start] = total + votes[start, end]
-    wanted, spans = list(trees[0].spans[:1]), []
-    for start, end in wanted:
-        wanted += [part for part in parts[start, end] if part in parts]
-        spans += [(first, end) for first, _ in parts[start, end][:-1]]
-    return Tree(trees[0].tokens, spans)
+    spans = [(0, size)]
+    for span in spans:
+        spans += parts.get(span, ())
+    return spans
 
 
 def _best_parts(start: int, end: int, totals: dict[int, dict[int, int]]) -> tuple[int, list[Span]]:
@@ -40,4 +58,4 @@ def _best_parts(start: int, end: int, totals: dict[int, dict[int, int]]) -> tupl
     while place > start:
         parts.append((best[place][1], place))
         place = best[place][1]
-    return best[end][0], parts[::-1]
+    return best[end][0], parts

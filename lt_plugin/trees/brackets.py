@@ -1,26 +1,27 @@
 """Trees as text: SNLI's bare brackets and the Penn Treebank's labelled ones."""
 
 import re
-from collections.abc import Mapping
-from itertools import accumulate, compress, islice
+from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from lt_plugin.trees.annotation import Annotation
+from lt_plugin.trees.bracket_parser import (
+    MAX_DEPTH,
+    Node,
+    escape_bracket_words,
+    is_empty_phrase,
+    parse_nodes,
+    style_of,
+    words_and_labels,
+)
 from lt_plugin.trees.walk import Span, Step, Walkable, labelled_walk
 
-MAX_DEPTH = 10_000
-
-_ESCAPES = {"(": "-LRB-", ")": "-RRB-"}
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _QUOTES = {"``": '"', "''": '"', "`": "'"}
 _ESCAPED = re.compile("|".join([*_BRACKETS, r"\\[/*]"]))
-# Only ASCII white space separates: a treebank token can hold a no-break space.
-_PTB_PART = re.compile(r"\( *[^ \t\r\n()]*|\)|[^ \t\r\n()]+")
-_PART = re.compile(r"[()]|[^ \t\r\n()]+")
 _SPACE = re.compile(r"[ \t\r\n]|^$")
-_LABEL = re.compile(r"\(([^ \t\r\n()]*)")
-_TAG = re.compile(r"-?[A-Z0-9$#.,:;!?'`@+_/|^<>*&]+([-=]|$)")
-_BRACKET_AS_WORD = re.compile(r"\\[()]|(\([^\sa-z()]+ )[()](?=\))")
+_SPARE_LEVELS = 2  # A labelled tree is deeper by its wrapper and its tags.
 
 
 def escape(token: str) -> str:
@@ -84,33 +85,29 @@ def _unbroken(text: str) -> str:
 def bracket_style(text: str) -> str | None:
     """`ptb` if the tree has labels, `brackets` if it has none, and `None` if it could be either.
 
-    A label touches its bracket, and is spelled as tags are, without small letters.
-
-    >>> trees = ["(S (NP a) (VP b))", "((a b) c)", "(a (b c))", "(I run)"]
+    >>> trees = ["(S (NP a) (VP b))", "((a b) c)", "( a ( b c ) )", "(a (b c))", "(I run)"]
     >>> [bracket_style(tree) for tree in trees]
-    ['ptb', 'brackets', None, None]
+    ['ptb', 'brackets', 'brackets', None, None]
     """
-    text = _BRACKET_AS_WORD.sub(_hide_bracket, text)
-    if text.count("( ") > 1:
-        return "brackets"
-    labels = _LABEL.findall(text)
-    if len(labels) < 2:
-        return "brackets" if labels == [""] else None
-    wrapped = labels[0] == ""  # The Penn Treebank wraps each tree in a bracket with no label.
-    tagged = 3 * sum(map(bool, map(_TAG.match, labels))) > 2 * (len(labels) - wrapped)
-    children = _children_of_root(text) if wrapped else []
-    if "" in labels[1:] or "word" in children or (len(children) > 1 and not tagged):
-        return "brackets"
-    return "ptb" if tagged and len(children) < 2 else None
+    try:
+        return parsed_style(text, parse_nodes(text, len(text)))
+    except ValueError:  # A broken tree is judged by its first brackets.
+        if re.match(r"\s*(\(\s*)?\([A-Z][^\s()]*\s*\(", text):
+            return "ptb"
+        return "brackets" if text.count("( ") > 1 else None
 
 
-def _children_of_root(text: str) -> list[str]:
-    children, depth = [], 0
-    for part in _PART.findall(text):
-        if depth == 1 and part != ")":
-            children.append("tree" if part == "(" else "word")
-        depth += (part == "(") - (part == ")")
-    return children
+def parsed_style(text: str, nodes: Sequence[Node]) -> str | None:
+    """`bracket_style`, for a tree that is already parsed.
+
+    A space after each bracket, as SNLI has it, speaks against labels: `( I ( AM HERE ) )`.
+    """
+    style = style_of(nodes)
+    if text.count("( ") < min(2, text.count("(")) or "(" not in text:
+        return style
+    branches = [node.label for node in nodes if node.branches > 1 and node.label]
+    is_strict = all(len(node.words) == (not node.branches) for node in nodes)
+    return "ptb" if style == "ptb" and is_strict and any(map(str.isupper, branches)) else "brackets"
 
 
 def is_ptb(text: str) -> bool:
@@ -120,30 +117,30 @@ def is_ptb(text: str) -> bool:
 
 def open_brackets(text: str) -> list[int]:
     """How many brackets the text leaves open: as it stands, and if those like words are words."""
-    readings = (text, _BRACKET_AS_WORD.sub(_hide_bracket, text))
-    return [reading.count("(") - reading.count(")") for reading in readings]
+    return [x.count("(") - x.count(")") for x in (text, escape_bracket_words(text, depth=1))]
 
 
 def read_brackets(text: str, max_depth: int = MAX_DEPTH) -> tuple[list[str], list[Span]]:
     """The tokens and spans of a tree in SNLI's format."""
-    tokens, nodes = _read(_PART.findall(text), max_depth)
-    return list(map(unescape, tokens)), [(start, end) for _, start, end in nodes]
+    return unlabelled_reading(parse_nodes(text, max_depth))
 
 
 def read_lists(tree: list, max_depth: int = MAX_DEPTH) -> tuple[list[str], list[Span]]:
     """The tokens and spans of nested lists, such as `[["A", "man"], "sleeps"]`."""
-    parts: list[str] = []
-    todo: list[Any] = [tree]
+    nodes: list[Node] = []
+    todo: list[tuple[Any, Node | None, int]] = [(tree, None, 0)]
     while todo:
-        if isinstance(item := todo.pop(), list):
-            parts.append("(")
-            todo += [..., *reversed(item)]
-        elif isinstance(item, (str, int)) or item is ...:
-            parts.append(")" if item is ... else escape(str(item)))
-        else:
+        item, parent, depth = todo.pop()
+        if isinstance(item, (str, int)):
+            nodes.append(Node(None, [str(item)], parent))
+        elif not isinstance(item, list):
             raise ValueError(f"the tree has a leaf that is not a word, {item}")
-    tokens, nodes = _read(parts, max_depth)
-    return list(map(unescape, tokens)), [(start, end) for _, start, end in nodes]
+        elif depth == max_depth:
+            raise ValueError(f"the tree is deeper than max_tree_depth, {max_depth}")
+        else:
+            nodes.append(Node("", [], parent))
+            todo += [(child, nodes[-1], depth + 1) for child in reversed(item)]
+    return unlabelled_reading(nodes)
 
 
 def read_ptb(text: str, max_depth: int = MAX_DEPTH) -> tuple[list[str], list[Span]]:
@@ -155,64 +152,28 @@ def read_labelled(
     text: str, max_depth: int = MAX_DEPTH
 ) -> tuple[list[str], list[Span], Annotation]:
     r"""As `read_ptb`, with the labels. A bracket that is a word may be bare, or written `\(`."""
-    try:
-        return _read_labelled(text, max_depth)
-    except ValueError:
-        if not _BRACKET_AS_WORD.search(text):
-            raise
-        return _read_labelled(_BRACKET_AS_WORD.sub(_hide_bracket, text), max_depth)
+    nodes = labelled_nodes(text, max_depth)
+    for node in nodes:
+        if node.label == "-NONE-" or is_empty_phrase(node):
+            node.words = []
+    return labelled_reading(nodes)
 
 
-def _read_labelled(text: str, max_depth: int) -> tuple[list[str], list[Span], Annotation]:
+def labelled_nodes(text: str, max_depth: int = MAX_DEPTH) -> list[Node]:
     if "(" not in text:
         raise ValueError("the line has no brackets, so it is not a labelled tree")
-    parts = _PTB_PART.findall(text)
-    leaves: list[str | None] = []  # The tag of each leaf, empty elements included.
-    for before, part, after in zip(["", *parts], parts, [*parts[1:], ""], strict=False):
-        if part[0] == "(" and after == ")":
-            raise ValueError(f"the bracket {part}) has a label and no word")
-        if part[0] not in "()":
-            leaves.append(before[1:].strip() if before[:1] == "(" and after == ")" else None)
-    # Two more levels for the root's wrapper and the part-of-speech tags.
-    words, nodes = _read(parts, max_depth, spare_levels=2)
-    kept = [tag != "-NONE-" for tag in leaves]
-    place = list(accumulate(kept, initial=0))
-    brackets, tagged = [], set()
-    for label, start, end in nodes:  # Innermost first.
-        if end - start == 1 and leaves[start] is not None and start not in tagged:
-            tagged.add(start)
-        elif place[start] < place[end]:
-            brackets.append((label, place[start], place[end]))
-    brackets.reverse()  # The sort is stable, so unary chains come from the top down.
-    brackets.sort(key=lambda bracket: (bracket[1], -bracket[2]))
-    annotation = Annotation(tuple(compress(leaves, kept)), tuple(brackets))
-    return list(map(unescape, compress(words, kept))), [b[1:] for b in brackets], annotation
+    return parse_nodes(text, max_depth, _SPARE_LEVELS)
 
 
-def _hide_bracket(match: re.Match) -> str:
-    return (match[1] or "") + _ESCAPES[match[0][-1]]
+def labelled_reading(nodes: Sequence[Node]) -> tuple[list[str], list[Span], Annotation]:
+    """The arguments of a `Tree`, if each bracket starts with its label."""
+    words, annotation = words_and_labels(nodes)
+    return list(map(unescape, words)), [b[1:] for b in annotation.brackets], annotation
 
 
-def _read(
-    parts: list[str], max_depth: int, spare_levels: int = 0
-) -> tuple[list[str], list[tuple[str, int, int]]]:
-    """The words, and each bracket's label and span in the order in which they close."""
-    words: list[str] = []
-    opened: list[tuple[str, int]] = []
-    nodes = []
-    for number, part in enumerate(parts):
-        if number and not opened:
-            raise ValueError("the tree has text outside its outermost brackets")
-        if part[:1] == "(":
-            opened.append((part[1:].strip(), len(words)))
-            if len(opened) > max_depth + spare_levels:
-                raise ValueError(f"the tree is deeper than max_tree_depth, {max_depth}")
-        elif part != ")":
-            words.append(part)
-        elif not opened:
-            raise ValueError("the tree closes a bracket that is not open")
-        elif (node := (*opened.pop(), len(words)))[1] < len(words):
-            nodes.append(node)
-    if opened:
-        raise ValueError("the tree leaves a bracket open")
-    return words, nodes
+def unlabelled_reading(nodes: Sequence[Node]) -> tuple[list[str], list[Span]]:
+    """The arguments of a `Tree`, if the brackets hold nothing but words."""
+    for node in nodes:
+        if node.label:
+            node.words.insert(0, node.label)
+    return labelled_reading(nodes)[:2]

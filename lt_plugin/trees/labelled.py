@@ -57,7 +57,8 @@ def labelled_scores(
     """Compares labelled brackets. A prediction of `None` is a failed parse, and is skipped.
 
     The gold tags decide what is punctuation, in both trees. Function tags do not count, and `PRT`
-    equals `ADVP`. `convention` gives the punctuation and the limit on length.
+    equals `ADVP`. `convention` gives the punctuation, the limit on length, and whether the whole
+    sentence counts.
 
     >>> gold = Tree.from_ptb("(S (NP-SBJ (NNS Owls)) (VP (VBP hunt)) (. .))")
     >>> labelled_scores([Tree.from_ptb("(S (NP (NNS Owls)) (NP (NN hunt) (. .)))")], [gold]).recall
@@ -66,13 +67,18 @@ def labelled_scores(
     gold = list(gold)
     convention = convention.fitted_to(gold)
     pairs = ((p, g) for p, g in zip(predicted, gold, strict=True) if p and convention.includes(g))
-    return sum((_compare(p, g, convention.places(g)) for p, g in pairs), LabelledScores())
+    return sum((_compare(p, g, convention) for p, g in pairs), LabelledScores())
 
 
-def _compare(predicted: Tree, gold: Tree, places: Sequence[int]) -> LabelledScores:
+def _compare(predicted: Tree, gold: Tree, convention: Convention) -> LabelledScores:
     if len(predicted) != len(gold):
         raise ValueError(f"the trees have {len(predicted)} and {len(gold)} tokens")
-    ours, theirs = _brackets(predicted, places), _brackets(gold, places)
+    places = convention.places(gold)
+    left_out = None if convention.whole_sentence else (0, places[-1])
+    ours, theirs = (
+        Counter(bracket for bracket in _brackets(tree, places) if bracket[1:] != left_out)
+        for tree in (predicted, gold)
+    )
     tags = enumerate(zip(predicted.tags, gold.tags, strict=True))
     return LabelledScores(
         sentences=1,
@@ -85,9 +91,9 @@ def _compare(predicted: Tree, gold: Tree, places: Sequence[int]) -> LabelledScor
     )
 
 
-def _brackets(tree: Tree, places: Sequence[int]) -> Counter[Bracket]:
+def _brackets(tree: Tree, places: Sequence[int]) -> list[Bracket]:
     nodes = tree.annotation.unwrapped if tree.annotation else [("X", *span) for span in tree.spans]
     named = (
         (re.split("[-=]", label)[0], places[start], places[end]) for label, start, end in nodes
     )
-    return Counter((_SAME_LABEL.get(x, x), a, b) for x, a, b in named if a < b and x != "TOP")
+    return [(_SAME_LABEL.get(x, x), a, b) for x, a, b in named if a < b and x != "TOP"]

@@ -77,6 +77,8 @@ def has_tags(tree: Tree) -> bool:
 
 
 def _parts_of_speech(tree: Tree) -> Iterable[str | None]:
+    if tree.annotation and tree.annotation.brackets[:1] == ((".", 0, len(tree)),):
+        return [None] * len(tree)  # Some parsers write a dot for every label and tag.
     return map(_part_of_speech, tree.tags)
 
 

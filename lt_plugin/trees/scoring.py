@@ -3,8 +3,9 @@
 import random
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import asdict
+from functools import partial
 from itertools import combinations, compress
 from statistics import fmean, stdev
 from typing import Any
@@ -19,18 +20,24 @@ from lt_plugin.trees.agreement import pooled
 FORMAT_VERSION = 1
 RANDOM_RUNS = 5
 COLUMNS = ("self", "left", "right", "gold", "depth")
-BASELINES = {
+BASELINES: dict[str, Callable[[Sequence[str]], Tree]] = {
     "left": trees.left_branching,
     "right": trees.right_branching,
     "right_with_final_mark": trees.right_branching_with_final_mark,
+    "punctuation_left": partial(trees.punctuation_rule, direction="left"),
+    "punctuation_right": partial(trees.punctuation_rule, direction="right"),
 }
 BASELINE_NAMES = {
     "left": "Left-branching",
     "right": "Right-branching",
     "right_with_final_mark": "Right-branching, final mark at the root",
+    "punctuation_left": "Punctuation rule, branching left",
+    "punctuation_right": "Punctuation rule, branching right",
 }
+LABELLED_SCORES = ("precision", "recall", "f1", "exact_match", "tagging_accuracy")
 BREAKDOWNS = ("length", "label")
 RESAMPLES, CONFIDENCE = 2000, 0.95
+_IN_BREAKDOWNS = ("left", "right", "right_with_final_mark")
 _LONGEST_IN_GROUP = (5, 10, 15, 20, 30, 40)
 
 Run = Sequence[Tree]
@@ -45,6 +52,7 @@ def score_trees(
     """
     if by and not gold:
         raise SettingError("--by compares with gold trees; name them with --gold")
+    convention = convention.fitted_to(gold or runs[0])
     scorer = TreeScorer(runs[0], gold, convention)
     scores = {
         "version": FORMAT_VERSION,
@@ -67,6 +75,12 @@ def score_trees(
     return scores
 
 
+def score_labels(run: Run, gold: Run, convention: Convention) -> dict[str, float]:
+    """A run's labelled scores, from 0 to 100, and the counts behind them."""
+    found = trees.labelled_scores(run, gold, convention)
+    return {name: 100 * getattr(found, name) for name in LABELLED_SCORES} | asdict(found)
+
+
 class TreeScorer:
     """Scores runs over the sentences of `like` against each other and against fixed trees.
 
@@ -82,8 +96,7 @@ class TreeScorer:
         if not self._sentences:
             raise SettingError(f"no sentence is left to score with {convention}")
         self._places = [convention.places(tree) for tree in self._sentences]
-        self._baselines = {name: list(map(make, self._tokens)) for name, make in BASELINES.items()}
-        references = {name: self._baselines[name] for name in ("left", "right")}
+        references = {name: self._baseline(name) for name in ("left", "right")}
         references |= {"gold": list(gold)} if gold else {}
         self._references = {name: self.constituents(run) for name, run in references.items()}
 
@@ -124,7 +137,7 @@ class TreeScorer:
 
     def baseline_summary(self, name: str = "right_with_final_mark") -> dict[str, Any]:
         """The `summary` of one of `BASELINES`."""
-        return self.summary([self._baselines[name]])
+        return self.summary([self._baseline(name)])
 
     def labelled_sentences(self) -> int:
         return sum(tree.annotation is not None for tree in self._sentences)
@@ -163,7 +176,9 @@ class TreeScorer:
         groups = defaultdict(list)
         for k, length in enumerate(lengths):
             groups[bisect_left(_LONGEST_IN_GROUP, length)].append(k)
-        fractions = [self._gold_fractions(run) for run in (*runs, *self._baselines.values())]
+        fractions = [
+            self._gold_fractions(run) for run in (*runs, *map(self._baseline, _IN_BREAKDOWNS))
+        ]
         return [
             {
                 "shortest": min(lengths[k] for k in group),
@@ -182,7 +197,7 @@ class TreeScorer:
                 groups[label].append((k, span))
         if not self.labelled_sentences():
             raise SettingError("--by label needs gold trees with labels, and these have none")
-        spans = [self.constituents(run) for run in (*runs, *self._baselines.values())]
+        spans = [self.constituents(run) for run in (*runs, *map(self._baseline, _IN_BREAKDOWNS))]
         return [
             {
                 "label": label,
@@ -191,6 +206,9 @@ class TreeScorer:
             }
             for label, group in sorted(groups.items(), key=lambda item: (-len(item[1]), item[0]))
         ]
+
+    def _baseline(self, name: str) -> list[Tree]:
+        return list(map(BASELINES[name], self._tokens))
 
     def _gold_fractions(self, run: Run) -> list[tuple[float, float]]:
         return self._convention.fractions(self.constituents(run), self._references["gold"])
@@ -205,7 +223,7 @@ def summarise(values: Sequence[float]) -> dict[str, Any] | None:
 
 
 def _beside_baselines(values: Sequence[float]) -> dict[str, Any]:
-    """Splits the figures of the runs from those of `BASELINES`, which come last."""
-    runs = len(values) - len(BASELINES)
-    baselines = dict(zip(BASELINES, values[runs:], strict=True))
+    """Splits the figures of the runs from those of the baselines, which come last."""
+    runs = len(values) - len(_IN_BREAKDOWNS)
+    baselines = dict(zip(_IN_BREAKDOWNS, values[runs:], strict=True))
     return {"trees": summarise(values[:runs]), "baselines": baselines}

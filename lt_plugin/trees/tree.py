@@ -155,6 +155,24 @@ class Tree:
             raise ValueError(f"the tree has {len(self.tokens)} leaves, not {len(tokens)}")
         return Tree(tokens, self.spans, self.annotation)
 
+    def spread_over(self, tokens: Sequence[str], places: Sequence[int]) -> "Tree":
+        """The same constituents in a longer sentence, which has this tree's tokens at `places`.
+
+        >>> print(Tree("abc", [(1, 3)]).spread_over("a,bc.", [0, 2, 3]))
+        ( a , ( b c ) . )
+        """
+
+        def moved(start: int, end: int) -> Span:
+            is_whole = end - start == len(self)
+            return (0, len(tokens)) if is_whole else (places[start], places[end - 1] + 1)
+
+        tags = dict(zip(places, self.tags, strict=True))
+        annotation = self.annotation and Annotation(
+            tuple(map(tags.get, range(len(tokens)))),
+            tuple((label, *moved(start, end)) for label, start, end in self.annotation.brackets),
+        )
+        return Tree(tokens, [moved(*span) for span in self.spans], annotation)
+
     def binarised(self, direction: str = "right") -> "Tree":
         """The binary tree in which the children of each wider node branch `right` or `left`.
 

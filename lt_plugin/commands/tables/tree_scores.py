@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from lt_plugin.files.text_table import MISSING, Table
-from lt_plugin.trees.scoring import BASELINE_NAMES, COLUMNS
+from lt_plugin.files.text_table import MISSING, Table, escape_markdown
+from lt_plugin.trees.scoring import BASELINE_NAMES, COLUMNS, LABELLED_SCORES
 
 
 def tree_score_tables(scores: dict[str, Any]) -> list[Table]:
     """The main table, and one for each further analysis that `scores` holds."""
     makers = {"difference": _difference_table, "by_length": _length_table, "by_label": _label_table}
     return [
+        *([_labelled_table(scores)] if scores.get("labelled") else []),
         tree_score_table(scores),
         *(make(scores) for k, make in makers.items() if scores.get(k)),
     ]
@@ -27,13 +28,31 @@ def tree_score_table(scores: dict[str, Any]) -> Table:
         rows.append([BASELINE_NAMES[name], "", *_cells(summary)[1:]])
     if scores.get("best_binary") is not None:
         rows.append(["Best possible binary trees", "", "", "", _number(scores["best_binary"]), ""])
-    note = f"{scores['sentences']} sentences; {scores['convention']['name']}. "
-    if scores.get("left_out"):
-        note += f"The convention leaves out {scores['left_out']} more, for their length. "
-    if 0 < scores.get("gold_with_labels", 0) < scores["sentences"]:
-        note += f"Only {scores['gold_with_labels']} gold trees have labels. "
-    note += "Mean (standard deviation) maximum."
+    note = f"{_what_was_scored(scores)} Mean (standard deviation) maximum."
     return Table("Unlabelled F1", note, ["Trees", *map(str.capitalize, COLUMNS)], rows)
+
+
+def _what_was_scored(scores: dict[str, Any]) -> str:
+    notes = [f"{scores['sentences']} sentences; {scores['convention']['name']}."]
+    if tags := scores["convention"].get("punctuation_tags"):
+        named = " ".join(map(escape_markdown, tags))
+        notes.append(f"Punctuation tags: {named} (--punctuation-tags sets others).")
+    if scores.get("left_out"):
+        notes.append(f"The convention leaves out {scores['left_out']} more, for their length.")
+    if scores.get("failed"):
+        notes.append(f"Sentences skipped for a failed parse: {scores['failed']}.")
+    if 0 < scores.get("gold_with_labels", 0) < scores["sentences"]:
+        notes.append(f"Only {scores['gold_with_labels']} gold trees have labels.")
+    return " ".join(notes)
+
+
+def _labelled_table(scores: dict[str, Any]) -> Table:
+    rows = [
+        [file, *(_number(found[name]) for name in LABELLED_SCORES)]
+        for file, found in zip(scores["files"], scores["labelled"], strict=True)
+    ]
+    header = ["Trees", "Precision", "Recall", "F1", "Exact match", "Tagging accuracy"]
+    return Table("Labelled scores", _what_was_scored(scores), header, rows)
 
 
 def _difference_table(scores: dict[str, Any]) -> Table:

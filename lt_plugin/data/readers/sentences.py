@@ -16,7 +16,8 @@ from lt_plugin.files.columns import PAIR, says_unlabelled
 from lt_plugin.files.corpora import Source
 from lt_plugin.files.numbers import read_numbers
 from lt_plugin.files.row import Row, column_key
-from lt_plugin.files.rows import TREE, PlainText
+from lt_plugin.files.rows import PlainText
+from lt_plugin.files.treebank_rows import ROOT_LABEL
 from lt_plugin.pipeline.sentence import SINGLE, Example
 
 SENTENCE_NAMES = "sentence_labels"
@@ -75,8 +76,7 @@ class SentencesReader(TextReader):
 
     def _label_value(self, row: Row) -> Any:
         if isinstance(row.checked(), PlainText):
-            annotation = self.target and TREE in row.fields and row.fields[TREE].annotation
-            return annotation.brackets[0][0] if annotation and annotation.brackets else None
+            return row.fields.get(ROOT_LABEL) if self.target else None
         return super()._label_value(row)
 
     def _label_part(self, row: Row) -> str:

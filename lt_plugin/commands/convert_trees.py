@@ -1,0 +1,62 @@
+"""`lt-plugin convert-trees`"""
+
+import argparse
+import logging
+import re
+
+from lt_plugin.commands.command import Command
+from lt_plugin.commands.results import TREE_FORMATS, with_progress, written_tree
+from lt_plugin.commands.tree_options import add_file_options, file_format
+from lt_plugin.files.corpora import locate
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.output import terminal_safe
+from lt_plugin.files.tree_files import TreeRecord, read_trees
+from lt_plugin.trees import Tree
+
+logger = logging.getLogger(__name__)
+
+
+class ConvertTrees(Command):
+    """Write a treebank as clean one-line trees, binary trees or plain sentences.
+
+    Traces, function tags, lemmas, ID nodes and markup are left out.
+    """
+
+    name = "convert-trees"
+    requires_plugins = False
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        add = parser.add_argument
+        add("files", nargs="+", metavar="FILE", help="a treebank, or a folder; - is standard input")
+        add(
+            "--format",
+            choices=[*TREE_FORMATS, "binary", "sentences"],
+            default="ptb",
+            help="ptb keeps the labels; brackets has none; binary also splits the flat nodes; "
+            "sentences is the words alone; text is drawn",
+        )
+        add("--branching", choices=["right", "left"], default="right", help="for --format binary")
+        add_file_options(parser)
+
+    def run(self, args: argparse.Namespace) -> int:
+        for source in map(locate, args.files):
+            records = read_trees(source, file_format(args), args.format == "sentences")
+            record = None
+            for record in with_progress(records, "trees"):
+                print(_written(record, args.format, args.branching))
+            if record is None:
+                raise InputError(str(source), None, "the file has no trees")
+        return 0
+
+
+def _written(record: TreeRecord, format: str, branching: str) -> str:
+    if not (tree := record.tree):  # A failed parse keeps its place.
+        logger.warning("%s", terminal_safe(str(record.error)))
+        return "(())" if format in ("ptb", "brackets", "binary") else written_tree(record, format)
+    if format == "sentences":
+        return terminal_safe(" ".join(re.sub(r"[ \t\r\n]", "_", token) for token in tree.tokens))
+    if format == "binary":
+        tree, format = tree.binarised(branching), "brackets"
+    elif tree.is_labelled:  # EVALB would count a wrapper that is not called TOP.
+        tree = Tree.from_labels(tree.tokens, tree.labels, tree.tags)
+    return written_tree(record._replace(tree=tree), format)

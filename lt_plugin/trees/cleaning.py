@@ -1,0 +1,181 @@
+"""The steps that take out of a treebank's tree what is not part of its sentence.
+
+Each step changes a tree's nodes in place, and returns how many things it removed.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from lt_plugin.trees.annotation import WRAPPERS
+from lt_plugin.trees.bracket_parser import Node, is_empty_phrase
+
+_COMMENT = re.compile(r"CODE|CODING(-.*)?|METADATA")
+_IDENTIFIER = re.compile(r"ID(-.*)?|URL|COMMENT")
+_LEMMA_NODES = ("lemma", "exp_seg", "exp_abbrev")
+_NAMED_TRACE = re.compile(r"\*(T|ICH|EXP|RNR|PPA|PRO|OP|pro|con|exp|arb|op|0)\*(-\w+)?|\*-\d+")
+_SIGN_TAG = re.compile(r"(SYM|PU|PUNCT?|LS|NUM|CD|CARD)\b")
+_MARKUP_IN_WORD = {"<dash/>": "-", "<dash>": "-", "</dash>": "-", "&#40;": "(", "&#41;": ")"}
+_MARKUP = re.compile("|".join(_MARKUP_IN_WORD))
+
+
+class Dialect(NamedTuple):
+    """The habits of a treebank that one tree may not show.
+
+    # Attributes
+
+    has_ids :
+        Its trees have `ID` nodes, as those made for CorpusSearch do. There a trace has no tag of
+        its own: it is `0`, or starts with `*`.
+    lemmas :
+        Where a word's lemma is: in a `node` below it, after a `space`, or after a `hyphen`.
+    """
+
+    has_ids: bool = False
+    lemmas: str | None = None
+
+
+def find_dialect(sample: Iterable[Sequence[Node]]) -> Dialect:
+    """The dialect of the file that starts with these trees."""
+    nodes = [node for tree in sample for node in tree if node.words and node.label != "-NONE-"]
+    has_ids = any(node.label == "ID" and _is_metadata(node) for node in nodes)
+    if any(node.label == "lemma" and node.parent and node.parent.words for node in nodes):
+        return Dialect(has_ids, "node")
+    real = (node for node in nodes if not _is_metadata(node) and not _is_trace(node, has_ids))
+    leaves = [node.words for node in real]
+    if _are_words_with_lemmas(leaves):
+        return Dialect(has_ids, "space")
+    if _are_words_with_lemmas([_split_at_hyphen(words[0]) for words in leaves]):
+        return Dialect(has_ids, "hyphen")
+    return Dialect(has_ids)
+
+
+def _are_words_with_lemmas(leaves: Sequence[Sequence[str]]) -> bool:
+    """Nearly every leaf has two parts, and most of them start alike."""
+    pairs = [leaf for leaf in leaves if len(leaf) == 2]
+    alike = sum(word[:1].casefold() == lemma[:1].casefold() for word, lemma in pairs)
+    return len(pairs) > max(1, 0.8 * len(leaves)) and 2 * alike >= len(pairs)
+
+
+def _split_at_hyphen(text: str) -> list[str]:
+    at = text.find("-", 1)
+    return [text[:at], text[at + 1 :]] if 0 < at < len(text) - 1 else [text]
+
+
+def remove_metadata(nodes: Sequence[Node], dialect: Dialect) -> int:
+    """Removes `(ID MILL,1.1)`, `(CODE <P_12>)` and the like, with all that is inside them."""
+    found = {node for node in nodes if _may_be_metadata(node.label) and _is_metadata(node)}
+    # `META` holds a tree's source in some treebanks, and a heading's words in others.
+    found |= {node.parent for node in found if node.parent and _is_source(node, node.parent)}
+    if dialect.has_ids:
+        found |= {node for node in nodes if node.label == "LB"}  # A line break in verse.
+    count = sum(node.parent not in found for node in found)
+    for node in nodes if found else ():
+        if node in found or node.parent in found:
+            found.add(node)
+            node.label, node.words = None, []
+    return count
+
+
+@lru_cache(maxsize=1 << 12)
+def _may_be_metadata(label: str | None) -> bool:
+    return bool(label and (_COMMENT.fullmatch(label) or _IDENTIFIER.fullmatch(label)))
+
+
+def _is_metadata(node: Node) -> bool:
+    if _COMMENT.fullmatch(node.label or ""):
+        return True
+    if not node.parent or not _IDENTIFIER.fullmatch(node.label or ""):
+        return False
+    beside_tree = node.parent.label in WRAPPERS and node.parent.branches > 1
+    return beside_tree or _is_source(node, node.parent)
+
+
+def _is_source(node: Node, parent: Node) -> bool:
+    return parent.label == "META" and bool(_IDENTIFIER.fullmatch(node.label or ""))
+
+
+def remove_traces(nodes: Sequence[Node], dialect: Dialect) -> int:
+    """Removes empty elements, such as `(-NONE- *T*-1)`, `(NP-SBJ *pro*)` and `(NP )`."""
+    count = 0
+    for node in nodes:
+        if not node.words:
+            count += not node.branches and is_empty_phrase(node)
+        elif _is_trace(node, dialect.has_ids):
+            node.words, count = [], count + 1
+    return count
+
+
+def _is_trace(node: Node, has_ids: bool) -> bool:
+    word, label = node.words[0], node.label or ""
+    if label == "-NONE-":
+        return True
+    if word[0] != "*" and word != "0":
+        return False
+    return not _SIGN_TAG.match(label) and (has_ids or bool(_NAMED_TRACE.fullmatch(word)))
+
+
+def remove_lemmas(nodes: Sequence[Node], dialect: Dialect) -> int:
+    """Leaves the word of `(N dogs (lemma dog))`, `(N dogs dog)` or `(N dogs-dog)`."""
+    count = 0
+    for node in (node for node in nodes if node.words) if dialect.lemmas else ():
+        if dialect.lemmas != "node":
+            parts = node.words if dialect.lemmas == "space" else _split_at_hyphen(node.words[0])
+            count += len(parts) > 1
+            node.words = parts[:1] if dialect.lemmas == "space" else [parts[0], *node.words[1:]]
+        elif node.label in _LEMMA_NODES:
+            count += node.label == "lemma"
+            node.words = []
+        else:  # Here a name or a fixed phrase is one token, with one lemma.
+            node.words = [" ".join(node.words)]
+    return count
+
+
+def remove_function_tags(nodes: Sequence[Node], dialect: Dialect) -> int:
+    """Shortens each label and tag to its `plain_label`."""
+    count = 0
+    for node in nodes:
+        if node.label and (plain := plain_label(node.label)) != node.label:
+            node.label, count = plain, count + 1
+    return count
+
+
+@lru_cache(maxsize=1 << 12)
+def plain_label(label: str) -> str:
+    """A label or tag without its function tags, indices and features.
+
+    A grammar's numbered symbols stay whole.
+
+    >>> [plain_label(x) for x in ["NP-SBJ-1", "NC##g=m##", "no_et_nf", "-LRB-", "NT-12"]]
+    ['NP', 'NC', 'no', '-LRB-', 'NT-12']
+    """
+    label = label.partition("##")[0] or label
+    if not label[0].isalpha() or re.fullmatch(r"N?T-\d+", label):
+        return label
+    return re.split(r"[-=;{_]" if label.islower() else r"[-=;{]", label)[0]
+
+
+def remove_markup(nodes: Sequence[Node], dialect: Dialect) -> int:
+    """Spells out the markup in words, such as `<dash/>`."""
+    count = 0
+    for node in nodes:
+        if node.words and _MARKUP.search(word := node.words[0]):
+            node.words[0] = _MARKUP.sub(lambda match: _MARKUP_IN_WORD[match[0]], word)
+            count += 1
+    return count
+
+
+STEPS: dict[str, Callable[[Sequence[Node], Dialect], int]] = {
+    "ID and comment nodes": remove_metadata,
+    "traces": remove_traces,
+    "lemmas": remove_lemmas,
+    "function tags and features": remove_function_tags,
+    "markup": remove_markup,
+}
+
+
+def clean(nodes: Sequence[Node], dialect: Dialect) -> Counter[str]:
+    """Runs all `STEPS` on a labelled tree, and counts what each removed."""
+    return Counter({name: step(nodes, dialect) for name, step in STEPS.items()})
