@@ -87,9 +87,12 @@ class Columns:
     def checked(self, rows: Iterable[Row], ignore: Container[str] = ()) -> Iterator[Row]:
         """A file's rows. No other column may stand in for one in `names`, and each must occur."""
         given = [part for part in self.names if part not in ignore]
-        unseen, last = list(given), None
+        return self._checked(rows, given) if given else iter(rows)
+
+    def _checked(self, rows: Iterable[Row], given: list[str]) -> Iterator[Row]:
+        unseen, last = given, None
         for row in rows:
-            if given and not row.problem and not isinstance(row.fields, PlainText):
+            if not row.problem and not isinstance(row.fields, PlainText):
                 last = row
                 absent = [part for part in given if not find_key(self.names[part], row.fields)]
                 unseen = [part for part in unseen if part in absent]

@@ -18,36 +18,33 @@ _DECODER = json.JSONDecoder(parse_float=JsonNumber, parse_constant=lambda _: Non
 _BETWEEN_OBJECTS = re.compile(r"[\s,]*")
 
 
-def object_row(file: str, line: int, value: Any) -> Row:
+def object_row(file: str, line: int, value: Any, depth: int = 8) -> Row:
+    """A nested object's fields are columns too, down to `depth`, named by their dotted paths."""
     if not isinstance(value, dict):
         return Row(file, line, {}, "the row is not a JSON object")
-    return Row(file, line, _fields(value), None, tuple(value))
-
-
-def _fields(value: dict[str, Any], depth: int = 8) -> dict[str, Any]:
-    """A nested object's fields are columns too, named by their dotted paths."""
-    fields = dict(zip(column_keys(tuple(value)), value.values()))  # noqa: B905 (it is slower)
-    if depth and dict in map(type, value.values()):
-        objects = [(key, _fields(v, depth - 1)) for key, v in fields.items() if type(v) is dict]
-        return {key + name: v for key, inner in objects for name, v in inner.items()} | fields
-    return fields
+    header, cells = tuple(value), value.values()
+    fields = dict(zip(column_keys(header), cells))  # noqa: B905 (`strict` is slow)
+    if dict in map(type, cells) and depth:
+        inner = [(key, object_row(file, line, v, depth - 1).fields) for key, v in fields.items()]
+        fields = {key + name: v for key, nested in inner for name, v in nested.items()} | fields
+    return Row(file, line, fields, None, header)
 
 
 def json_line_row(file: str, line: Line) -> Row:
-    if line.error:
-        return Row(file, line.number, {}, line.error)
-    text = line.text.strip().removesuffix(",").rstrip()
+    number, text, problem = line
+    if problem:
+        return Row(file, number, {}, problem)
     try:
-        value, end = _DECODER.raw_decode(text)
-        if end < len(text):
+        value, end = _DECODER.raw_decode(text := text.strip())
+        if text[end:].strip() not in ("", ","):
             raise json.JSONDecodeError("Extra data", text, end)
     except (ValueError, RecursionError) as error:
-        return Row(file, line.number, {}, _cause(error))
-    return object_row(file, line.number, value)
+        return Row(file, number, {}, _cause(error))
+    return object_row(file, number, value)
 
 
 def json_lines(file: str, lines: Iterable[Line]) -> Iterator[Row]:
-    return (json_line_row(file, line) for line in lines if not line.is_blank)
+    return (json_line_row(file, it) for it in lines if it.text[:1] == "{" or not it.is_blank)
 
 
 def json_stream(file: str, pieces: Iterator[Line], max_bytes: int) -> Iterator[Row]:

@@ -88,10 +88,11 @@ def whole_lines(pieces: Iterable[Line], max_bytes: int) -> Iterator[Line]:
     text, size, error = "", 0, None
     for piece in pieces:
         number, part, problem = piece
-        ends, plain = part[-1:] == "\n", part.isascii()
-        if ends and plain and not size and len(part) <= max_bytes:
+        ends = part[-1:] == "\n"
+        if ends and not size and part.isascii() and len(part) <= max_bytes:
             yield piece
-        elif size <= max_bytes:
+            continue
+        if size <= max_bytes:
             size += len(part.encode(errors="replace"))
             text, error = text + part, error or problem
             if size > max_bytes:

@@ -9,7 +9,7 @@ from lt_plugin.files.row import Row
 
 MARKS = ".,"
 _LARGEST = 3.4e38  # Of the 32-bit floats that models compute with.
-_MINUS = str.maketrans("\u2212\u2013", "--")
+_ASCII_MARKS = str.maketrans("\u2212\u2013－＋．，", "---+.,")
 # Thousands are grouped by the other mark, a space or an apostrophe. India groups by two above them.
 _NUMBERS = {
     mark: re.compile(
@@ -28,10 +28,12 @@ class JsonNumber(str):
 def readings(value: Any) -> dict[str, float]:
     """The number that `value` spells under each decimal mark that fits it.
 
+    A spreadsheet may have put an apostrophe before it.
+
     >>> readings("1,250"), readings("1.250,5"), readings("many")
     ({'.': 1250.0, ',': 1.25}, {',': 1250.5}, {})
     """
-    text = str(value).strip().removeprefix("'").translate(_MINUS)  # A spreadsheet's guard.
+    text = str(value).strip().removeprefix("'").translate(_ASCII_MARKS)
     found = {}
     for mark, pattern in _NUMBERS.items():
         if match := pattern.fullmatch(text):
@@ -56,8 +58,8 @@ def read_numbers(
         found: Any = dict.fromkeys(MARKS) if value is None else readings(value)
         if not found:
             raise row.error(
-                f"the score {value!r} is not a number. Name another column in `columns`, or leave "
-                f'such rows out by setting `label_map` to {{"{value}": "-"}}'
+                f"the score {value!r} is not a plain number. Mend it, name another column in "
+                f'`columns`, or leave such rows out by setting `label_map` to {{"{value}": "-"}}'
             )
         fitting = "".join(mark for mark in marks if mark in found)
         if not fitting:

@@ -72,7 +72,7 @@ def test_any_cells_give_their_own_digits_or_an_error_with_a_line(cells):
     "cells, expected",
     [
         (["1,00,000", "−2", "'-3", " +.5 ", "1E+03", None], [100_000, -2, -3, 0.5, 1000, None]),
-        (["1,5e-3", "١٢"], [0.0015, 12]),
+        (["1,5e-3", "١٢", "－２，５"], [0.0015, 12, -2.5]),
     ],
 )
 def test_other_ways_of_writing(cells, expected):

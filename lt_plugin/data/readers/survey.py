@@ -3,6 +3,7 @@
 import logging
 import math
 import re
+import unicodedata
 from collections import Counter, deque
 from collections.abc import Iterable
 
@@ -20,7 +21,7 @@ _SPREADSHEET_ERROR = re.compile(r"#(NAME\?|N/A|(VALUE|REF|NUM|NULL|DIV/0|ERROR|S
 _TOTAL = re.compile(
     r"(grand|sub)?(totals?|totale|totaal|sum|summe|mean|average|avg|median|gesamt|итого|合计|合計)"
 )
-_NOTE = re.compile(r"(sources?|notes?|quelle|fuente|exported|generated|updated)\b.*:|[*†©]")
+_NOTE = re.compile(r"(sources?|notes?|quelle|fuente|exported|generated|updated)\b.*:|[*†©][^*]*$")
 
 
 class Survey:
@@ -87,8 +88,8 @@ class Survey:
         strays = [n for n in self._stray_classes() if n not in missing] if self._own_classes else []
         _warn(
             [self._first[name] for name in strays],
-            f"these classes are unlike the others: {listed(strays)}. Remove a second header, a "
-            "total or a footnote, or mend a misspelling in `label_map`",
+            f"these classes look like slips: {listed(strays)}. Remove a second header, a total or "
+            "a footnote, or map a misspelling in `label_map`",
         )
 
     def _missing_values(self) -> list[str]:
@@ -100,17 +101,19 @@ class Survey:
         return missing + ["-1"] * ("-1" in classes and not is_scale)
 
     def _stray_classes(self) -> list[str]:
-        """The classes of second headers, and lone rows' classes that differ from the rest.
+        """The classes of second headers, respellings of commoner classes, and odd lone rows'.
 
-        A lone row differs if the others' classes are common, or if only its own is a number.
+        A lone row is odd if the other classes are common, or if only its own is a number.
         """
         classes = self._classes
         numbers = {name for name in classes if readings(name)}
         is_rare = classes.total() >= 10 * len(classes)
+        commonest = {_bare(name): name for name, _ in reversed(classes.most_common())}
         return [
             name
             for name, rows in classes.items()
             if (rows == 1 and (is_rare or (len(classes) > 2 and numbers == {name})))
+            or commonest[_bare(name)] != name
             or {column_key(name), _text_key(self._first[name])} <= USUAL_KEYS
         ]
 
@@ -129,6 +132,11 @@ def listed(items: Iterable[str]) -> str:
     every = list(items)
     more = len(every) - _MOST_LISTED
     return ", ".join(every[:_MOST_LISTED]) + f" and {more:,} more" * (more > 0)
+
+
+def _bare(name: str) -> str:
+    """A class without what a typist may add to it: full-width letters, a stop or quotes."""
+    return unicodedata.normalize("NFKC", name).casefold().strip(".,;!*\"'") or name
 
 
 def _text_key(example: Example) -> str:
