@@ -1,6 +1,6 @@
 """Tables that are easy to misread give the right rows, a warning or a refusal, each with its line.
 
-`fixtures/cases/README.md` describes the files.
+`fixtures/cases/tables/README.md` describes the files.
 """
 
 import json
@@ -206,6 +206,11 @@ def test_what_was_read_is_said(read, caplog, settings):
 def test_an_nli_corpus_keeps_its_marks_under_any_reader(read, path, header):
     text = f"{header}\na,b,-\na,b,neutral\na,b,hidden\na,b,entailment\n"
     assert labels(read(text)) == labels(NliReader().read(path(text))) == ["neutral", "entailment"]
+
+
+def test_minus_one_is_no_label_in_a_numbered_nli_file_for_validation(read):
+    text = "premise,hypothesis,label\na,b,0\na,b,-1\na,b,2\n"
+    assert labels(read(text, keep_unlabelled=True)) == ["0", -1, "2"]
 
 
 def test_a_predicted_minus_one_is_a_label(path):

@@ -145,9 +145,11 @@ class SentencesReader(TextReader):
         for row, label in labelled:
             if label and says_unlabelled(label):
                 has_nli_columns = self.columns.marks_unlabelled(row.fields)
-                if all(map(is_nli_label, others)) if others else has_nli_columns:
+                is_nli = all(map(is_nli_label, others)) if others else has_nli_columns
+                in_doubt = has_nli_columns and "0" in others  # As Hugging Face numbers them.
+                if is_nli or (in_doubt and self.keep_unlabelled):
                     label = None
-                elif has_nli_columns and "0" in others:
+                elif in_doubt:
                     raise row.error(
                         f'the label {label} could be a class or mean "no label". List all the '
                         f'classes in `labels`, or set `label_map` to {{"{label}": "-"}}'
