@@ -31,7 +31,9 @@ class Grammar(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """A batch's charts, with the cells of `ChartIndex`.
+    """A batch's charts. The packed words come first, and then the wider spans by start and width.
+
+    That keeps a sentence's cells together in memory, as those of `ChartIndex` are not.
 
     # Attributes
 
@@ -39,24 +41,22 @@ class Chart(NamedTuple):
         Four tables with a row a cell. `inside`, at 0, has each nonterminal's inside probability.
         `as_child` has two for each parent: P(the span | it is that parent's left, or right, child).
         `outside` and `as_child_grad` are the gradients of log P with respect to those.
+    pairs :
+        For each word, the cell of the span of two words that it starts.
     scales, sum_scales, factors :
         The exponent of a cell's rows; that of its sum over splits; and the factor, potential
         included, that turns the sum into the row of `inside`.
-    owners :
-        Each cell's sentence.
     """
 
     memory: Floats
     as_child: int
     outside: int
     as_child_grad: int
-    narrower: Integers
-    rank: Integers
+    pairs: Integers
     potentials: np.ndarray
     scales: Integers
     sum_scales: Integers
     factors: Floats
-    owners: Integers
 
 
 class Results(NamedTuple):
@@ -99,7 +99,6 @@ def inside_outside(
         for row in rows:
             start, end = starts[row], starts[row] + lengths[row]
             for word in range(start, end - width + 1):
-                chart.owners[_cell(chart, word, width)] = row
                 _collect(chart, d, word, width, word - start, end - word - width, terms)
         if width > 1:
             cells = _children(chart, starts, lengths, rows, width)
@@ -114,7 +113,7 @@ def inside_outside(
 
 @helper
 def _cell(chart: Chart, word: int, width: int) -> int:
-    return element(chart.narrower, width) + element(chart.rank, word)
+    return word if width == 1 else element(chart.pairs, word) + width - 2
 
 
 @kernel

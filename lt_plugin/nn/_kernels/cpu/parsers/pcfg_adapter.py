@@ -1,6 +1,6 @@
 """The grammar's `inside` on the CPU kernels."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -74,12 +74,13 @@ class _Inside(torch.autograd.Function):
         up, down = (pack(matrix, None, d, backward=False) for matrix in (of_spans, of_spans.T))
         grammar = pcfg.Grammar(up, down, pad(root[:size].exp(), (0, extra)).numpy(), d)
 
-        ctx.arena = Arena()
-        chart = _new_chart(index, d, ctx.arena)
+        ctx.arena, cells = Arena(), _cells(sentences, index)
+        chart = _new_chart(cells, d, ctx.arena)
         if potentials is not None:
-            chart.potentials[len(words) :] = potentials.detach().numpy()
-        word_scales = words.amax(-1, keepdim=True)
-        leaves = (words - word_scales).exp_()
+            chart.potentials[len(words) :] = potentials.detach().numpy()[cells.wider]
+        packed = words.index_select(0, index.rank)
+        word_scales = packed.amax(-1, keepdim=True)
+        leaves = (packed - word_scales).exp_()
         torch.mm(leaves, rules[:, size:].T, out=_tables(chart)[1][: len(words)])
 
         starts, lengths = sentences.starts.numpy(), sentences.sizes.numpy()
@@ -91,11 +92,13 @@ class _Inside(torch.autograd.Function):
 
         groups, workers = _groups(lengths), torch.get_num_threads()
         threads.run(parse, [groups[k::workers] for k in range(min(workers, len(groups)))])
-        owners = chart.owners[: len(words)]
+        owners, several = cells.owners[: len(words)], sentences.longer_than(1)
         log_probs = torch.from_numpy(out.log_probs + np.bincount(owners, word_scales[:, 0].numpy()))
-        ctx.tops = index.cell(sentences.starts, sentences.sizes)
-        ctx.several = several = sentences.longer_than(1)
-        log_probs[several:] = (words[ctx.tops[several:]] + root[size:]).logsumexp(-1)
+        if several < len(sentences):  # The sentences of one word are the last.
+            lone = ctx.lone = packed[starts[several] :] + root[size:]
+            log_probs[several:] = lone.logsumexp(-1)
+        ctx.tops = torch.from_numpy(cells.pairs[starts[:several]] + lengths[:several] - 2)
+        ctx.cells, ctx.first_words = cells, index.first_words
         ctx.chart, ctx.marginals, ctx.rules, ctx.leaves = chart, out.marginals, rules, leaves
         ctx.save_for_backward(words, children, root)
         ctx.mark_non_differentiable(errors := torch.from_numpy(out.errors))
@@ -108,9 +111,9 @@ class _Inside(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
         """Each gradient is an expected count, weighted by its sentence's `grad`."""
         words, children, root = ctx.saved_tensors
-        size, d, several = children.size(1), len(ctx.rules) // 2, ctx.several
+        size, d, several = children.size(1), len(ctx.rules) // 2, len(ctx.tops)
         inside, _, outside, as_child_grad = _tables(ctx.chart)
-        weights = grad[torch.from_numpy(ctx.chart.owners), None]
+        weights = grad[torch.from_numpy(ctx.cells.owners), None]
         narrow, wide = slice(len(words)), slice(len(words), None)
         leaves = ctx.leaves * weights[narrow]
         factors = torch.from_numpy(ctx.chart.factors)[:, None]
@@ -118,11 +121,17 @@ class _Inside(torch.autograd.Function):
         def posteriors(cells: Tensor | slice) -> Tensor:
             return (inside[cells] / factors[cells] * outside[cells] * weights[cells])[:, :size]
 
-        lone_words = ctx.tops[several:]
-        of_lone_words = (words[lone_words] + root[size:]).softmax(-1) * grad[several:, None]
+        def in_index_order(values: Tensor) -> Tensor:
+            return torch.empty_like(values).index_copy_(
+                0, torch.from_numpy(ctx.cells.wider), values
+            )
+
         of_words = (as_child_grad[narrow] @ ctx.rules[:, size:]).mul_(leaves)
-        of_words[lone_words] = of_lone_words
-        of_root = torch.cat([posteriors(ctx.tops[:several]).sum(0), of_lone_words.sum(0)])
+        of_root = pad(posteriors(ctx.tops).sum(0), (0, words.size(1)))
+        if several < len(grad):
+            of_lone_words = ctx.lone.softmax(-1) * grad[several:, None]
+            of_words[-len(of_lone_words) :], of_root[size:] = of_lone_words, of_lone_words.sum(0)
+        of_words = of_words.index_select(0, ctx.first_words)
         of_children = of_potentials = of_probe = None
         for_children, _, for_potentials, for_probe = ctx.needs_input_grad[3:]
         if for_children:
@@ -130,27 +139,46 @@ class _Inside(torch.autograd.Function):
             sums = [as_child_grad[wide].T @ spans, as_child_grad[narrow].T @ leaves]
             of_children = (torch.cat(sums, 1) * ctx.rules).view(2, d, -1)[:, :size]
         if for_potentials:
-            of_potentials = torch.from_numpy(ctx.marginals)[wide] * weights[wide, 0]
+            of_potentials = in_index_order(torch.from_numpy(ctx.marginals)[wide] * weights[wide, 0])
         if for_probe:
-            of_probe = posteriors(wide)
+            of_probe = in_index_order(posteriors(wide))
         return None, None, of_words, of_children, of_root, of_potentials, of_probe
 
 
-def _new_chart(index: ChartIndex, d: int, arena: Arena) -> pcfg.Chart:
-    table = index.cells * d
-    scales, sum_scales, owners = np.zeros((3, index.cells), np.int64)
+class _Cells(NamedTuple):
+    """The kernel's numbering of cells.
+
+    `pairs` is as in `pcfg.Chart`, and `owners` has each cell's sentence. `wider` gives the place
+    of each span of several words among those of `ChartIndex`.
+    """
+
+    pairs: np.ndarray
+    owners: np.ndarray
+    wider: np.ndarray
+
+
+def _cells(sentences: Sentences, index: ChartIndex) -> _Cells:
+    sentence, position = sentences.coordinates
+    counts = sentences.sizes.numpy()[sentence] - position - 1  # Of the wider spans at each word.
+    before, first_word = counts.cumsum() - counts, np.arange(len(counts)).repeat(counts)
+    widths = np.arange(len(first_word)) - before[first_word] + 2
+    wider = index.narrower.numpy()[widths] + index.rank.numpy()[first_word] - len(counts)
+    return _Cells(before + len(counts), np.concatenate([sentence, sentence[first_word]]), wider)
+
+
+def _new_chart(cells: _Cells, d: int, arena: Arena) -> pcfg.Chart:
+    count = len(cells.owners)
+    table = count * d
     return pcfg.Chart(
         memory=arena.borrow(6 * table)[: 6 * table],
         as_child=table,
         outside=3 * table,
         as_child_grad=4 * table,
-        narrower=index.narrower.numpy(),
-        rank=index.rank.numpy(),
-        potentials=np.zeros(index.cells),
-        scales=scales,
-        sum_scales=sum_scales,
-        factors=np.empty(index.cells, np.float32),
-        owners=owners,
+        pairs=cells.pairs,
+        potentials=np.zeros(count),
+        scales=np.zeros(count, np.int64),
+        sum_scales=np.zeros(count, np.int64),
+        factors=np.empty(count, np.float32),
     )
 
 
