@@ -15,7 +15,7 @@ from lt_plugin.trees import FINAL_MARKS, attach_marks, find_pieces, is_mark
 
 Texts = Sequence[Sequence[str]]
 
-USUAL_GUIDES = {"ends_inside": -3.0, "starts_inside": -0.9, "breaks_pair": -5.0}
+USUAL_GUIDES = {"rule": 0.3, "ends_inside": -3.0, "starts_inside": -0.9, "breaks_pair": -5.0}
 
 
 class Words(NamedTuple):
