@@ -28,7 +28,6 @@ from lt_plugin.errors import NotExportableError
 from lt_plugin.models.indexers import entries, indexers_of, word_ids
 from lt_plugin.models.latent_tree_model import LatentTreeModel
 from lt_plugin.models.latent_tree_regressor import LatentTreeRegressor
-from lt_plugin.models.loaded_model import LoadedModel
 from lt_plugin.models.model_parser import OffersParser
 from lt_plugin.modules.glove import GloveEmbedding
 from lt_plugin.pipeline import stock_encoders
@@ -85,8 +84,8 @@ def _parser_under(model: LatentTreeModel) -> TrainedParser | None:
     if model.kept_parser is None:
         return None
     opened = model.kept_parser.opened(model.baseline.device)
-    if isinstance(opened, LoadedModel):
-        return exportable(opened.model, opened.archive.validation_dataset_reader)
+    if archive := getattr(opened, "archive", None):
+        return exportable(archive.model, archive.validation_dataset_reader)
     return opened.parser
 
 

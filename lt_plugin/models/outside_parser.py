@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,7 +12,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-import lt_plugin
 from lt_plugin.errors import NotExportableError, SettingError
 from lt_plugin.files.corpora import locate
 from lt_plugin.pipeline.trained_model import TrainedModel
@@ -81,7 +81,8 @@ class OutsideParser:
             with _unzipped(self._copy) as stored:
                 stored.extractall(place)
         try:
-            model = lt_plugin.load(place, device)
+            # By name, since the parser may be a task model, whose module imports this one.
+            model = import_module("lt_plugin").load(place, device)
             model.parser.require_trees()
         except SettingError as error:
             raise SettingError(f"`parser` must be a trained parser: {error}") from error
