@@ -44,7 +44,7 @@ class _Cutter:
 
     def take(self, line: Line, goes_on: bool = False) -> list[Line]:
         """The texts that end on this line."""
-        if line.error:
+        if line.error and not line.text:  # It is too long to hold.
             return [*self.give_up(None), line]
         text, found = line.text, []
         if not self.depth and (tags := _TAGS_BEFORE_TREE.match(text)):
@@ -62,15 +62,14 @@ class _Cutter:
         if depth <= 0 and rest.strip() and not MARKUP.match(rest):
             ends, rest = [0, len(text)], ""  # The parser says what is wrong with the whole line.
         for start, end in zip(ends, ends[1:], strict=False):
-            held, self.held = [*self.held, Line(line.number, text[start:end])], []
-            found.append(Line(held[0].number, "".join(part.text for part in held)))
-            self.size = 0
+            found.append(_joined([*self.held, Line(line.number, text[start:end], line.error)]))
+            self.held, self.size = [], 0
         self.depth = max(depth, 0)
         if self.depth:
-            self.held.append(Line(line.number, rest))
+            self.held.append(Line(line.number, rest, line.error))
             self.size += len(rest)
         elif rest.strip():
-            found.append(Line(line.number, rest))
+            found.append(Line(line.number, rest, line.error))
         return found
 
     def give_up(self, cause: str | None) -> Iterator[Line]:
@@ -85,10 +84,15 @@ class _Cutter:
             groups[:2] = [groups[0] + groups[1]]
         last = groups.pop() if cause and len(groups) > 1 else []
         for group in groups:
-            text = "".join(line.text for line in group)
-            yield Line(group[0].number, text, None if last else cause)
+            yield _joined(group)._replace(error=cause) if cause and not last else _joined(group)
         for line in last:
             yield from self.take(line)
+
+
+def _joined(lines: list[Line]) -> Line:
+    """One text, with the number of its first line, or of the first that cannot be read."""
+    first = next((line for line in lines if line.error), lines[0])
+    return Line(first.number, "".join([line.text for line in lines]), first.error)
 
 
 def _shortening_comments(lines: Iterator[Line]) -> Iterator[Line]:

@@ -116,6 +116,11 @@ def test_a_broken_tree_leaves_the_later_ones_readable(tmp_path, broken, limit):
     assert written(found).count(GOOD) == 31
 
 
+def test_a_bad_byte_spoils_only_its_own_tree(tmp_path):
+    found = rows(tmp_path, f"(S (A a)\n (B \0)\n (C (D d)))\n{GOOD}", encoding="utf-8")
+    assert [(row.line, bool(row.problem)) for row in found] == [(2, True), (4, False)]
+
+
 def conllu(*words):
     return "".join(word.replace(" ", "\t") + "\t_\t_\t_\t_\t0\t_\t_\t_\n" for word in words)
 
