@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from collections.abc import Iterable, Sequence
 
 from lt_plugin.commands.command import ModelCommand, add_model_arguments, positive
 from lt_plugin.commands.results import TREE_FORMATS, written_tree
@@ -41,8 +42,9 @@ class Rerank(ModelCommand):
             FileFormat(input_format=args.input_format),
         )
         parser = rnng_of(self.load(args).parser, "rerank")
+        sentences: Iterable[Sequence[TreeRecord]]
         if len(sources) > 1:
-            sentences = map(list, zip(*aligned_records(sources, settings), strict=True))
+            sentences = zip(*aligned_records(sources, settings), strict=True)
         else:
             sentences = split_when(read_trees(sources[0], settings), _are_of_other_sentences)
         failed = False

@@ -7,6 +7,7 @@ from lt_plugin.commands.results import with_progress
 from lt_plugin.files.corpora import locate
 from lt_plugin.files.output import csv_line, json_line
 from lt_plugin.files.word_table import WordColumns
+from lt_plugin.pipeline.sentence import SINGLE
 
 
 class Surprisal(ModelCommand):
@@ -44,7 +45,7 @@ class Surprisal(ModelCommand):
         source, model = locate(args.input), self.load(args)
         columns = args.word_column, args.position_column, args.sentence_column, args.text_column
         settings = WordColumns(*columns), not args.no_split, args.batch_size
-        runner = SurprisalRows(model, args.input_format, *settings)
+        runner = SurprisalRows(model.parser, model.reader(SINGLE, args.input_format), *settings)
         failed = False
         if args.format == "jsonl":
             for fields in with_progress(runner.sentences(runner.read(source)), "sentences"):

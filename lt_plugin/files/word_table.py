@@ -48,7 +48,7 @@ class WordColumns(NamedTuple):
         def usual(names: str) -> list[str]:
             return [row.written(name) for name in names.split() if name in row.fields]
 
-        singles = zip(self, (_WORD, _POSITION, _SENTENCE), strict=False)
+        singles = (self.word, _WORD), (self.position, _POSITION), (self.sentence, _SENTENCE)
         word, position, sentence = (
             next(iter(usual(names)), "") if given is None else given for given, names in singles
         )

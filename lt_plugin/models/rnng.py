@@ -111,7 +111,7 @@ class RnngModel(Model):
             details: Any = parsed.details
             self._means.add("surprisal", -details["log_prob"], len(parsed.sentence.tokens))
         if pairs := [(each.tree, gold) for each in found if (gold := each.sentence.tree)]:
-            counts = labelled_scores(*zip(*pairs, strict=True))
+            counts = labelled_scores([tree for tree, _ in pairs], [gold for _, gold in pairs])
             brackets = counts.predicted_brackets + counts.gold_brackets
             self._means.add("labelled_f1", 2 * counts.matched_brackets, brackets)
         return [parsed.tree for parsed in found]

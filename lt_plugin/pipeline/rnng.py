@@ -1,9 +1,9 @@
 """A trained recurrent neural network grammar, with its words and labels."""
 
+import itertools
 import logging
 import math
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any, NamedTuple
 
 import torch
@@ -29,6 +29,7 @@ logger = logging.getLogger(__name__)
 MAX_LENGTH = 1000
 NO_LABEL = "X"
 
+_NO_TREE = "the parse failed, so there is no tree to score"
 _HYPOTHESES_IN_A_BATCH, _SAMPLES_IN_A_BATCH = 1600, 128
 
 
@@ -129,15 +130,18 @@ class RnngParser(torch.nn.Module, TrainedParser):
         return self.grammar(self._words(sentences), trees)
 
     @torch.no_grad()
-    def rerank(self, candidates: Sequence[Sequence[Any]], batch_size: int = 64) -> list[Choice]:
-        """For each sentence's candidate trees, which is likeliest."""
+    def rerank(
+        self, candidates: Sequence[Sequence[Tree | None]], batch_size: int = 64
+    ) -> list[Choice]:
+        """For each sentence's candidate trees, which is likeliest. A failed parse is `None`."""
 
         def scores(batch: list[int]) -> list[float]:
             sentences = [Sentence.from_words(trees[k].tokens) for k in batch]
             return self(sentences, [known[k] for k in batch]).tolist()
 
-        trees, known, causes = list(chain(*candidates)), {}, {}
-        for k, tree in enumerate(trees):
+        trees = {k: tree for k, tree in enumerate(itertools.chain(*candidates)) if tree}
+        known, causes = {}, {}
+        for k, tree in trees.items():
             try:
                 known[k] = self.brackets(tree)
             except ValueError as error:
@@ -145,11 +149,13 @@ class RnngParser(torch.nn.Module, TrainedParser):
         batches = Limits().batches([len(trees[k]) for k in known], batch_size)
         found = dict(zip(known, map_batches(scores, list(known), batches), strict=True))
         choices = []
-        for places in split_into(range(len(trees)), map(len, candidates)):
+        for places in split_into(itertools.count(), map(len, candidates)):
             log_probs = [found.get(k, -math.inf) for k in places]
             best = log_probs.index(max(log_probs))
-            cause = None if math.isfinite(log_probs[best]) else causes.get(places[best], NOT_FINITE)
-            choices.append(Choice(best, log_probs, cause))
+            cause = NOT_FINITE if places[best] in found else causes.get(places[best], _NO_TREE)
+            choices.append(
+                Choice(best, log_probs, None if math.isfinite(log_probs[best]) else cause)
+            )
         return choices
 
     def sample(self, count: int, seed: int = 0, max_length: int = 100) -> list[Tree]:

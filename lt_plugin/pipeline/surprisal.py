@@ -14,6 +14,7 @@ from lt_plugin.pipeline.batches import map_batches
 from lt_plugin.pipeline.parser import TrainedParser
 from lt_plugin.pipeline.running import Progress
 from lt_plugin.pipeline.sentence import Sentence
+from lt_plugin.pipeline.user_words import Word, sentence_of
 from lt_plugin.trees import Tree
 
 MEASURES = ("surprisal", "unknown", "opened", "closed")
@@ -46,13 +47,6 @@ class GivesSurprisal(Protocol):
         ...
 
 
-class Word(NamedTuple):
-    """A word as the user wrote it, and the model's tokens in it."""
-
-    text: str
-    tokens: list[Any]
-
-
 @dataclass(frozen=True)
 class Surprisal:
     """A sentence's measures. Each list has one for each of the user's words, `tokens`.
@@ -75,10 +69,6 @@ class Surprisal:
     opened: list[int]
     closed: list[int]
     tree: Tree
-
-
-def sentence_of(words: Sequence[Word]) -> Sentence:
-    return Sentence([token for word in words for token in word.tokens])
 
 
 def language_model(parser: TrainedParser) -> GivesSurprisal:

@@ -21,6 +21,7 @@ from lt_plugin.pipeline.row_runner import RowRunner
 from lt_plugin.pipeline.running import parse_rows, predict_examples, setting_aside, with_progress
 from lt_plugin.pipeline.sentence import SINGLE, Example, Sentence
 from lt_plugin.pipeline.surprisal_given import surprisal_of
+from lt_plugin.pipeline.surprisal_rows import SurprisalRows
 from lt_plugin.pipeline.text_input import TextInput
 from lt_plugin.trees import Span, Tree
 
@@ -124,7 +125,9 @@ class TrainedModel:
         dict for each word, as `lt-plugin surprisal --format csv` writes them. `columns` are the
         fields of `WordColumns`.
         """
-        return surprisal_of(self, sentences, tokenized, split, WordColumns(**columns))
+        reader = self.reader(SINGLE, "tokens" if tokenized else None)
+        runner = SurprisalRows(self.parser, reader, WordColumns(**columns), split, self.batch_size)
+        return surprisal_of(runner, self.sentence, sentences, tokenized)
 
     def rerank(self, candidates: Iterable[Any]) -> Any:
         """The likeliest of a sentence's `Tree`s under an rnng, or that of each of many lists."""

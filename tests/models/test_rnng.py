@@ -71,12 +71,16 @@ def test_reranking_in_python(rnng_folder):
 
 
 def test_the_rerank_command(rnng_folder, tmp_path):
-    files = {"a": [BAD, GOOD], "b": [GOOD, STRANGE], "n_best": [BAD, GOOD, "(QP (N owl))", GOOD]}
+    files = {
+        "a": [BAD, GOOD, "(())"],
+        "b": [GOOD, STRANGE, BAD],
+        "n_best": [BAD, GOOD, "(QP (N owl))", GOOD],
+    }
     for name, trees in files.items():
         (tmp_path / name).write_text("\n".join(trees))
     done = lt_plugin("rerank", rnng_folder, tmp_path / "a", tmp_path / "b")
-    first, second = read_jsonl(done.out)
-    assert (done.status, first["chosen"], second["chosen"]) == (0, 1, 0)
+    first, second, third = read_jsonl(done.out)
+    assert (done.status, first["chosen"], second["chosen"], third["chosen"]) == (0, 1, 0, 1)
     assert second["log_probs"] == [pytest.approx(first["log_probs"][1], abs=1e-4), None]
     done = lt_plugin("rerank", rnng_folder, tmp_path / "n_best", "--format", "ptb")
     assert (done.status, done.out.split("\n")) == (1, [GOOD, "", GOOD, ""])

@@ -21,7 +21,8 @@ class TreesReader(SentencesReader):
     """
 
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs | {"target": "none"})
+        super().__init__(**kwargs)
+        self.target = "none"
 
     def _labelled_rows(self, source: Source) -> Iterator[tuple[Row, Any]]:
         for record in read_trees(source, self.file_format):

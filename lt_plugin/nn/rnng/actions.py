@@ -49,13 +49,15 @@ def to_brackets(actions: Iterable[int]) -> list[Bracket]:
     [(0, 0, 3), (1, 0, 2)]
     """
     brackets: list[Bracket] = []
-    unclosed, position = [], 0
+    unclosed: list[int] = []
+    position = 0
     for action in actions:
         if action == GEN:
             position += 1
         elif action == REDUCE:
             node = unclosed.pop()
-            brackets[node] = (*brackets[node][:2], position)
+            label, start, _ = brackets[node]
+            brackets[node] = label, start, position
         else:
             unclosed.append(len(brackets))
             brackets.append((action - OPEN, position, position))

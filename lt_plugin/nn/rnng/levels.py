@@ -50,7 +50,8 @@ class _Trace:
 
     def _follow(self, actions: Sequence[int]) -> None:
         items: list[Place] = []
-        states, unclosed = [0], []
+        unclosed: list[int] = []
+        states = [0]
         for action in actions[:-1]:  # Nothing reads the root's vector.
             self.tops.append((len(items), states[-1]))
             if action == GEN:

@@ -1,7 +1,7 @@
 """The grammar's weights, and the operations that training, search and sampling share."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -61,7 +61,7 @@ class Network(torch.nn.Module):
         self.word_vectors = torch.nn.Parameter(torch.randn(vocab_size, dim) * 0.1)
         self.word_bias = torch.nn.Parameter(torch.zeros(vocab_size))
         self.label_vectors = torch.nn.Parameter(torch.randn(num_labels + 1, dim))
-        self.stack = torch.nn.ModuleList(torch.nn.LSTMCell(dim, dim) for _ in range(layers))
+        self.stack: Any = torch.nn.ModuleList(torch.nn.LSTMCell(dim, dim) for _ in range(layers))
         self.readers = torch.nn.ModuleList(torch.nn.LSTMCell(dim, dim) for _ in range(2))
         self.composed = torch.nn.Linear(2 * dim, dim)
         self.summary = torch.nn.Linear(dim, dim)
