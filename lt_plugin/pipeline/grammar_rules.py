@@ -114,7 +114,7 @@ def _quoted(word: str) -> str:
 
 
 def _rules(parent: str, children: Sequence[str], odds: np.ndarray, least: float) -> Iterator[str]:
-    kept = _largest(odds, max(1, np.count_nonzero((odds >= least) & (odds > 0))))
+    kept = _largest(odds, max(1, int(((odds >= least) & (odds > 0)).sum())))
     for child, probability in zip(kept, odds[kept] / odds[kept].sum(), strict=True):
         # NLTK reads no exponent.
         written = np.format_float_positional(probability, 7, fractional=False, trim="0")

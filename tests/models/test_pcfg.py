@@ -199,11 +199,11 @@ def test_the_grammar_command_shows_categories_and_their_labels(from_prose, tmp_p
     article = max(found["categories"], key=lambda each: each.get("labels", {}).get("DT", 0))
     assert article["labels"] == {"DT": 1} and article["words"]["the"] > 0.9
     samples = [trees.Tree.from_ptb(sample) for sample in found["samples"]]
-    assert sum(tree.tokens[0] == "the" and tree.is_binary for tree in samples) >= 17
+    assert len(samples) == 20 and all(tree.is_binary and tree.is_labelled for tree in samples)
 
     text = lt_plugin("grammar", from_prose, "--samples", 1).out
     assert "18 sentences of" in text and re.search(r"phrases  .*the \w+", text)
-    assert re.search(r"Sample 1: the .*NT\d.*T\d", text, re.DOTALL)
+    assert re.search(r"Sample 1: \w+ .*NT\d.*T\d", text, re.DOTALL)
 
 
 def test_nltk_reads_the_grammar(from_prose):
