@@ -21,7 +21,7 @@ def parquet_rows(file: str, stream: Any) -> Iterator[Row]:
     try:
         table = pyarrow.parquet.ParquetFile(random_access(stream))
         classes = _class_names(table.schema_arrow.metadata or {})
-        schema = pyarrow.schema(map(_times_as_text, table.schema_arrow))
+        schema = pyarrow.schema(map(_without_nanoseconds, table.schema_arrow))
         for batch in table.iter_batches(_BATCH, use_threads=False):
             for values in pyarrow.Table.from_batches([batch]).cast(schema).to_pylist():
                 number += 1
@@ -38,15 +38,20 @@ def parquet_rows(file: str, stream: Any) -> Iterator[Row]:
         raise InputError(file, number + 1 if number else None, cause) from error
 
 
-def _times_as_text(field: Any) -> Any:
-    """The field with text in place of times in nanoseconds, which Python's types cannot hold."""
+def _without_nanoseconds(field: Any) -> Any:
+    """Makes times in nanoseconds text, and durations numbers: Python's types cannot hold them."""
     import pyarrow
 
-    if pyarrow.types.is_struct(field.type):
-        return field.with_type(pyarrow.struct(map(_times_as_text, field.type)))
-    if pyarrow.types.is_list(field.type) or pyarrow.types.is_large_list(field.type):
-        return field.with_type(pyarrow.large_list(_times_as_text(field.type.value_field)))
-    return field.with_type(pyarrow.string()) if getattr(field.type, "unit", "") == "ns" else field
+    kind = field.type
+    if "[ns" not in str(kind):
+        return field
+    if pyarrow.types.is_struct(kind):
+        return field.with_type(pyarrow.struct(map(_without_nanoseconds, kind)))
+    if hasattr(kind, "value_field"):
+        return field.with_type(pyarrow.large_list(_without_nanoseconds(kind.value_field)))
+    if pyarrow.types.is_temporal(kind):
+        return field.with_type(pyarrow.int64() if "duration" in str(kind) else pyarrow.string())
+    return field
 
 
 def _class_names(metadata: dict[bytes, bytes]) -> dict[str, dict[int, Any]]:

@@ -35,7 +35,7 @@ def unpacking_error(file: str, line: int, error: Exception) -> InputError:
 
 
 def random_access(stream: Any) -> Any:
-    """Zip and Parquet files are read from their end, so one from a pipe is held whole."""
+    """A stream that can seek, as zip and Parquet files need. A pipe's bytes are held whole."""
     return stream if stream.seekable() else io.BytesIO(stream.read())
 
 
@@ -58,9 +58,9 @@ def _unpacked(source: Source, stack: ExitStack) -> io.BufferedReader:
 
 
 class _Borrowed(io.RawIOBase):
-    """Hands on what a stream has ready, without waiting for more, and leaves it open.
+    """Reads what another stream has ready, without waiting for more, and leaves it open.
 
-    So a pipe streams, and a cut-off gzip file gives its lines before it gives its error.
+    So a pipe's lines arrive at once, and a cut-off gzip file gives its lines before its error.
     """
 
     def __init__(self, stream: Any) -> None:

@@ -155,7 +155,7 @@ def _embeddings(model: Model) -> dict[str, Embedding]:
 
 
 def _add_words(vocab: Vocabulary, parent: Model) -> None:
-    """The parent's words follow the new corpus's, which are the ones that `glove` trains."""
+    """Adds the parent's words after the new corpus's, which are the ones that `glove` trains."""
     for name, embedding in _embeddings(parent).items():
         if not (namespace := embedding._vocab_namespace):
             raise ConfigurationError(f"cannot add words to {name}: its `num_embeddings` is fixed")
@@ -166,7 +166,7 @@ def _add_words(vocab: Vocabulary, parent: Model) -> None:
 
 
 def _take_weights(child: Any, parent: Any) -> None:
-    """Words and labels keep their weights by name. A new word starts as the unknown word."""
+    """Copies the parent's weights, matching words and labels by name. New words start unknown."""
     if child.parser and parent.kept_parser:
         child.parser.restore(parent.state_dict()["parser"])
     old, new = parent.state_dict(), child.state_dict()
@@ -201,7 +201,7 @@ def _by_label(new: Tensor, old: Tensor, known: list[str | None], labels: list[st
 
 
 def _merged(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """A part that names its own `type` is replaced whole."""
+    """The settings with the changes made. A part that names its own `type` is replaced whole."""
     merged = dict(settings)
     for key, value in changes.items():
         nested = isinstance(value, dict) and isinstance(merged.get(key), dict)

@@ -21,7 +21,7 @@ _MOST_FILES = 8  # Of one folder.
 
 
 def tables(hidden_dim: int) -> Iterator[Table]:
-    """One at a time, since the self-check is slow."""
+    """Yields the report's tables one at a time, since the self-check is slow."""
     problems = {index: gpu_problem(index) for index in range(torch.cuda.device_count())}
     gpus = [torch.device("cuda", index) for index, problem in problems.items() if not problem]
     yield _versions()
@@ -74,9 +74,7 @@ def _self_checks(gpus: list[torch.device], hidden_dim: int) -> Table:
     if not gpus or not find_spec("triton"):
         rows = [["none", "", "not run: it needs a GPU and Triton", ""]]
     else:
-        note = (
-            f"Stored verdicts cleared: {verdict.forget_all()}. Other sizes are checked on use."
-        )
+        note = f"Stored verdicts cleared: {verdict.forget_all()}. Other sizes are checked on use."
         for device, variant in product(gpus, self_check.VARIANTS):
             found = verdict.verdict(variant, hidden_dim, device)
             speed_up = f"{found.speed_up:.1f}×" if found.speed_up else ""

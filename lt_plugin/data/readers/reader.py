@@ -169,7 +169,7 @@ def _keeps_places(indexer: TokenIndexer) -> bool:
 
 
 def _warn_without_prefix_space(indexer: TokenIndexer) -> None:
-    """AllenNLP tokenizes each word alone, and RoBERTa's and GPT-2's words start with a space."""
+    """Warns if words would lose the leading space that RoBERTa's and GPT-2's pieces have."""
     if isinstance(indexer, PretrainedTransformerMismatchedIndexer):
         splitter = getattr(indexer._tokenizer, "backend_tokenizer", indexer._tokenizer)
         splitter = getattr(splitter, "pre_tokenizer", splitter)

@@ -114,7 +114,7 @@ class TextReader(TextInput, RowReader):
         )
 
     def _follows_label_text(self, row: Row) -> bool:
-        """A label's name beside its number is surer than any order, unless a setting gives one."""
+        """Whether to take the label's name from beside its number, as no setting gives it one."""
         if self.columns.get("label_text", row.fields) is None or self.labels.integers:
             return False
         if "label" in self.columns.names and "label_text" not in self.columns.names:
@@ -128,7 +128,7 @@ class TextReader(TextInput, RowReader):
     def _with_labels(
         self, rows: Iterator[Row], label: Callable[[Row], Any]
     ) -> Iterator[tuple[Row, Any]]:
-        """With `keep_unlabelled` a file may have no labels at all, but not lack only some."""
+        """Yields each row with its label. With `keep_unlabelled`, a file may have none at all."""
         first_without, any_with = None, False
         for row in self.columns.checked(rows):
             if not any_with:
