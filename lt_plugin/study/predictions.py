@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from allennlp.common import Params
@@ -42,6 +43,8 @@ def right_rows(files: Sequence[Source], gold: Source, settings: dict[str, Any]) 
             f"its labels ({found}) are not among the predicted ones ({', '.join(sorted(names))}); "
             "say what they mean with `label_map` or `integer_labels` in --reader",
         )
+    if unlabelled := labels.count(None) - len(unread):
+        logger.info("%s: %d rows have no label, and are left out", gold, unlabelled)
     ids = [reader.id(row) for row in rows]
     right = []
     for file, predicted in zip(files, predictions, strict=True):
@@ -67,7 +70,8 @@ def _rows(file: Source) -> list[Row]:
 
 def _is_table(row: Row) -> bool:
     """Whether the row is in the leaderboard's format, whose prediction is called `gold_label`."""
-    return list(row.fields)[:2] == ["pairid", "goldlabel"]
+    only_in_json = {"error", "premisetokens", "sentencetokens"}
+    return {"pairid", "goldlabel"} <= row.fields.keys() and only_in_json.isdisjoint(row.fields)
 
 
 def _label(row: Row) -> str:
@@ -75,6 +79,7 @@ def _label(row: Row) -> str:
     return "" if value is None else str(value).strip()
 
 
+@cache
 def _can_be_met(gold: str, answers: tuple[str, ...]) -> bool:
     """Whether one of the answers is right. Any but entailment is right for `not_entailment`."""
     if same_label(gold, (NOT_ENTAILMENT,)):

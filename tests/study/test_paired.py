@@ -81,6 +81,19 @@ def test_own_labels_need_the_settings_that_training_had(tmp_path):
     assert json.loads(done.out)["accuracy"] == [50, 100]
 
 
+def test_a_class_called_minus_one_is_scored(tmp_path):
+    gold = write_jsonl(tmp_path / "gold", [{"text": "a", "label": k} for k in (-1, 1)])
+    files = [{"label": "-1"}, {"label": "1"}], [{"label": "1"}] * 2
+    assert json.loads(compare(gold, *files, "--json").out)["accuracy"] == [100, 50]
+
+
+def test_a_table_with_its_columns_moved(gold):
+    lines = [f"{row['label']};{row['id']}" for row in predictions(wrong=[0])]
+    (table := gold.parent / "table.csv").write_text("\n".join(["gold_label;pairID", *lines]))
+    done = lt_plugin("compare", table, table, "--gold", gold, "--json")
+    assert json.loads(done.out)["accuracy"] == pytest.approx([800 / 9] * 2)
+
+
 def test_the_study_of_training_data(tmp_path, toy_data, workers_in_this_process):
     """Its report agrees with `label`, `compare` and `score-trees` on each dev file."""
     data, study = shutil.copytree(toy_data, tmp_path / "data"), tmp_path / "study"
