@@ -141,7 +141,8 @@ def _summary(rules: "NamedRules", uses: Uses, source: str, top: int) -> dict[str
         phrases, likeliest = uses.phrases[name], dict(rules.likeliest(symbol, top))
         found: dict[str, Any] = {"name": name, "uses": phrases.total()}
         if symbol < rules.nonterminals:
-            found |= {"rules": likeliest, "phrases": list(commonest(phrases, top))}
+            examples = sorted(phrases.items(), key=lambda pair: (-pair[1], len(pair[0])))
+            found |= {"rules": likeliest, "phrases": [phrase for phrase, _ in examples[:top]]}
         else:
             found["words"] = likeliest
         if uses.categories:

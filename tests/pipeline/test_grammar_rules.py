@@ -1,3 +1,4 @@
+import json
 import math
 from collections import Counter
 
@@ -5,11 +6,14 @@ import pytest
 import torch
 
 from lt_plugin import nn
+from lt_plugin.pipeline.export.folder import write_folder
 from lt_plugin.pipeline.grammar import GrammarParser
 from lt_plugin.pipeline.grammar_rules import NamedRules
 from lt_plugin.pipeline.grammar_uses import NO_LABEL, Uses
 from lt_plugin.pipeline.marks import Cuts
+from lt_plugin.pipeline.text_input import TextInput
 from lt_plugin.trees import Tree
+from tests.runs import lt_plugin
 
 
 def tiny(vocabulary):
@@ -55,3 +59,15 @@ def test_categories_match_labels_whatever_the_punctuation():
         "T2": {"VB": 1},
     }
     assert uses.categories["VP"] == {NO_LABEL: 1} and uses.phrases["NT2"] == {"We go": 1}
+
+
+def test_an_induced_folder_shows_phrases_of_its_own_sentences(tmp_path):
+    vocabulary = ["<unknown>", "the", "<x_ed>"]
+    parser = GrammarParser(tiny(vocabulary)[0], vocabulary, Cuts(), word_classes=True)
+    write_folder(tmp_path / "grammar", parser, TextInput())
+    sentences = [["The", "wicked", "!"], ["a", "b"], ["The", "wicked"]]
+    (tmp_path / "induced.json").write_text(json.dumps({"sentences": sentences}))
+    phrase, *words = json.loads(lt_plugin("grammar", tmp_path, "--format", "json").out)[
+        "categories"
+    ]
+    assert phrase["phrases"] == ["The wicked", "a b"] and set(words[0]["words"]) == set(vocabulary)
