@@ -54,7 +54,7 @@ def find_pieces(
     enclosed = dict(_enclosed(tokens, marks)) if pairs else {}
     joined = dict(_joined(tokens, marks)) if pairs else {}
     held = joined | enclosed
-    pieces = []
+    pieces: list[Span] = []
     for first, last in [(0, len(tokens)), *((a + 1, b - 1) for a, b in enclosed.items())]:
         cuts, k = {place[first], place[last]}, first
         while k < last:
