@@ -14,6 +14,7 @@ def make_component(
     nlp: Language, name: str, model: Any, device: Optional[str], vectors: bool
 ) -> Any:
     """See `ParserComponent`."""
+    from lt_plugin import load
     from lt_plugin.pipeline.spacy.component import ParserComponent
 
-    return ParserComponent(model, device, vectors)
+    return ParserComponent(load, model, device, vectors)

@@ -5,7 +5,7 @@ import math
 import multiprocessing
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -15,7 +15,6 @@ from more_itertools import chunked, divide
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span
 
-import lt_plugin
 from lt_plugin.errors import SettingError
 from lt_plugin.files.tree_files import categories
 from lt_plugin.pipeline.parser import NOT_FINITE, Parsed
@@ -35,26 +34,32 @@ class ParserComponent:
 
     # Parameters
 
+    load :
+        `lt_plugin.load`, which is given since it may need the layers above this one.
     model :
-        Anything that `lt_plugin.load` takes. It is opened when it is first needed, since a stored
+        Anything that `load` takes. It is opened when it is first needed, since a stored
         pipeline has its own copy.
     device :
-        As for `lt_plugin.load`.
+        As for `load`.
     vectors :
         Keeps each phrase's vector in the `Doc`, if the model has any.
     """
 
     def __init__(
-        self, model: str | os.PathLike | None, device: str | None = None, vectors: bool = True
+        self,
+        load: Callable[..., TrainedModel],
+        model: str | os.PathLike | None,
+        device: str | None = None,
+        vectors: bool = True,
     ) -> None:
         if model is None:
             raise SettingError('the lt_plugin component needs config={"model": FOLDER}')
-        self.source, self.device, self.vectors = model, device, vectors
+        self._load, self.source, self.device, self.vectors = load, model, device, vectors
         add_attributes()
 
     @cached_property
     def trained(self) -> TrainedModel:
-        model = lt_plugin.load(self.source, self.device)
+        model = self._load(self.source, self.device)
         model.parser.require_trees()
         if model.parser.limits.needs_trees:
             raise SettingError(f"{self.source} follows given trees, and cannot parse plain text")
