@@ -100,6 +100,14 @@ class Beams(NamedTuple):
         ]
 
 
+class Transitions(NamedTuple):
+    """A parse, with the sums over each sentence's actions of their log p and of the entropy."""
+
+    parse: Parse
+    log_prob: Tensor
+    entropy: Tensor
+
+
 def tree_from_spans(spans: Sequence[Sequence[int]], length: int) -> Tree:
     """The tree in one padded row of `Parse.spans`."""
     return Tree(map(str, range(length)), spans[: length - 1])

@@ -1,7 +1,6 @@
 """The shift-reduce parsers with a tracking LSTM."""
 
 import math
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,7 +11,7 @@ from lt_plugin.nn.cells import Cell, CellChoice, on_rows
 from lt_plugin.nn.encoder import MAX_LENGTH, TreeEncoder, check_positive
 from lt_plugin.nn.layout import Sentences, Stacks, Table
 from lt_plugin.nn.layout.stacks import REDUCE, SHIFT
-from lt_plugin.nn.parse import Parse
+from lt_plugin.nn.parse import Parse, Transitions
 from lt_plugin.nn.selection import precise
 from lt_plugin.nn.traits import Traits
 from lt_plugin.nn.weights import uniform_parameter
@@ -40,14 +39,6 @@ class Tracker(torch.nn.Module):
         return (
             [F.pad(self.V, (0, 0, 0, cell.context_dim - len(self.V)))] if cell.context_dim else []
         )
-
-
-class Transitions(NamedTuple):
-    """A parse, with the sums over each sentence's actions of their log p and of the entropy."""
-
-    parse: Parse
-    log_prob: Tensor
-    entropy: Tensor
 
 
 def take_actions(

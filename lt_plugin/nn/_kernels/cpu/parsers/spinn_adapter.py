@@ -14,8 +14,7 @@ from lt_plugin.nn._kernels.cpu.runtime.function import Map, pad, run_parser
 from lt_plugin.nn._kernels.cpu.runtime.group import Arrays, Group, Weights, tree_outputs
 from lt_plugin.nn._kernels.cpu.runtime.vectors import Floats, Integers
 from lt_plugin.nn.layout import Sentences
-from lt_plugin.nn.parse import Parse
-from lt_plugin.nn.spinn import Transitions
+from lt_plugin.nn.parse import Parse, Transitions
 
 
 def run(
