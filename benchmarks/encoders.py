@@ -6,8 +6,17 @@ from itertools import product
 
 import torch
 
-from benchmarks.measure import print_header, print_row, seconds
-from benchmarks.steps import EASY_FIRST, OTHERS, Case, has_kernels, load_kernels, make_step, run
+from benchmarks.measure import in_turns, print_header, print_row, seconds
+from benchmarks.steps import (
+    EASY_FIRST,
+    OTHERS,
+    TRACKING,
+    Case,
+    has_kernels,
+    load_kernels,
+    make_step,
+    run,
+)
 
 CASES = [
     Case("cky", 64, 14),
@@ -20,7 +29,7 @@ GPU_CASES = [Case("cky", 128, 20), Case("bssr", 128, 20, 5), Case("bssr", 128, 2
 
 
 def against_the_yardstick(cases: list[Case], device: str) -> None:
-    kernels = ["fused", "products"] if device == "cpu" else ["triton"]
+    kernels = ["fused"] if device == "cpu" else ["triton"]
     paths = ["portable", *kernels * has_kernels(device), "lstm"]
     print("Forward and backward on one thread: ms, speed-up over the yardstick, peak MB")
     print_header("Encoder", "Batch × length", "yardstick", *paths)
@@ -29,8 +38,7 @@ def against_the_yardstick(cases: list[Case], device: str) -> None:
         cells = [f"{base:.0f} ms, {memory:.0f} MB"]
         for path in paths:
             time, memory = run(case, path)
-            cell = f"{time:.0f} ms, {base / time:.1f}×"
-            cells.append(cell if path == "products" else f"{cell}, {memory:.0f} MB")
+            cells.append(f"{time:.0f} ms, {base / time:.1f}×, {memory:.0f} MB")
         print_row(case, f"{case.batch} × {case.length}", *cells)
 
 
@@ -59,32 +67,34 @@ def two_threads() -> None:
         fastest = dict.fromkeys(product(steps, (1, 2)), math.inf)
         for step, threads in [*fastest] * 5:  # In turns, since a shared machine's speed drifts.
             torch.set_num_threads(threads)
-            fastest[step, threads] = min(fastest[step, threads], seconds(step, budget=0.2))
+            taken = seconds(step, budget=0.2, wall=True)
+            fastest[step, threads] = min(fastest[step, threads], taken)
         ratios = (f"{fastest[step, 1] / fastest[step, 2]:.2f}×" for step in steps)
         print_row(case, f"{case.batch} × {case.length}", *ratios)
 
 
-def easy_first(device: str) -> None:
-    paths = ["portable", *["fused"] * (device == "cpu" and has_kernels(device))]
-    print("\nThe easy-first encoders and the grammar: training, its peak memory, and inference")
-    print_header("Encoder", "Batch × length", *paths, "products")
-    for name, size in [*product(EASY_FIRST, [(64, 14), (32, 80)]), ("pcfg", (32, 14))]:
-        case, cells = Case(name, *size, device=device), []
-        for path in paths:
+def other_encoders(device: str) -> None:
+    print("\nThe encoders without a yardstick: training, its peak memory, and inference")
+    print_header("Encoder", "Batch × length", "portable", "fused")
+    has_numba = device == "cpu" and has_kernels(device)
+    for name in (*TRACKING, *EASY_FIRST, *OTHERS):
+        case, fused, cells = Case(name, 64, 14, device=device), has_numba and name not in OTHERS, []
+        for path in ["portable", *["fused"] * fused]:
             (time, memory), (inference, _) = run(case, path), run(case, path, 0.3, train=False)
             cells.append(f"{time:.0f} ms, {memory:.0f} MB, {inference:.0f} ms")
-        bare = name == "beam_tree" and "fused" in paths
-        cells.append(f"{run(case, 'products')[0]:.0f} ms" if bare else "")
-        print_row(case, f"{case.batch} × {case.length}", *cells)
+        print_row(case, "64 × 14", *cells, *["–"] * (2 - len(cells)))
 
 
-def other_encoders(device: str) -> None:
-    print("\nThe encoders without a yardstick, 64 × 14")
-    print_header("Encoder", "Training", "Peak memory", "Inference")
-    for case in (Case(name, 64, 14, device=device) for name in OTHERS):
-        time, memory = run(case, "portable")
-        inference, _ = run(case, "portable", budget=0.5, train=False)
-        print_row(case, f"{time:.0f} ms", f"{memory:.0f} MB", f"{inference:.0f} ms")
+def against_the_products() -> None:
+    print("\nThe fused path and its bare matrix products, in turns")
+    print_header("Encoder", "Batch × length", "Pass", "fused", "products", "Ratio")
+    training = [(case, True) for case in (*CASES[:3], Case("beam_tree", 64, 14))]
+    for case, train in [*training, (Case("cky", 1, 300), False)]:
+        steps = (make_step(case, path, train=train) for path in ("fused", "products"))
+        fused, bare = in_turns(*steps, turns=7 if train else 1)
+        cells = f"{fused:.0f} ms", f"{bare:.0f} ms", f"{fused / bare:.1f}"
+        kind = "training" if train else "inference"
+        print_row(case, f"{case.batch} × {case.length}", kind, *cells)
 
 
 if __name__ == "__main__":
@@ -97,7 +107,7 @@ if __name__ == "__main__":
     on_cpu_kernels = device == "cpu" and has_kernels(device)
     if on_cpu_kernels:
         fused_in_use()
-    easy_first(device)
+        against_the_products()
     other_encoders(device)
     if on_cpu_kernels:
         two_threads()

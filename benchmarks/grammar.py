@@ -6,12 +6,11 @@ The sizes are those of `induce`. A step has the rules, the inside pass with span
 backward pass, clipping and Adam.
 """
 
-import time
 from collections.abc import Callable
 
 import torch
 
-from benchmarks.measure import print_header, print_row
+from benchmarks.measure import in_turns, print_header, print_row
 from lt_plugin import nn
 
 WORDS, NONTERMINALS, PRETERMINALS, DIM, BATCH = 3060, 96, 128, 128, 24
@@ -59,17 +58,6 @@ def bare_products(length: int) -> Step:
         if columns != WORDS:  # The word vectors are frozen.
             products.append((x.T, y, torch.empty_like(w)))
     return lambda: [torch.mm(a, b, out=out) for a, b, out in products]
-
-
-def in_turns(*steps: Step, turns: int = 9) -> list[float]:
-    """Each step's median CPU time in milliseconds, after one run to warm up."""
-    times = torch.zeros(turns + 1, len(steps), dtype=torch.float64)
-    for turn in range(turns + 1):
-        for k, step in enumerate(steps):
-            start = time.process_time()
-            step()
-            times[turn, k] = time.process_time() - start
-    return (1000 * times[1:].median(0).values).tolist()
 
 
 def main() -> None:

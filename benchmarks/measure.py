@@ -10,15 +10,21 @@ from typing import Any
 import torch
 
 
-def seconds(step: Callable[[], object], device: str = "cpu", budget: float = 1.0) -> float:
-    """The fastest of as many runs as fit the budget, after one to warm up if there is any."""
+def seconds(
+    step: Callable[[], object], device: str = "cpu", budget: float = 1.0, wall: bool = False
+) -> float:
+    """The fastest of as many runs as fit the budget, after one to warm up if there is any.
+
+    A CPU is timed by its CPU time, which other programs disturb less, unless `wall` is set.
+    """
+    clock = time.process_time if device == "cpu" and not wall else time.perf_counter
 
     def timed() -> float:
-        start = time.perf_counter()
+        start = clock()
         step()
         if device != "cpu":
             torch.cuda.synchronize()
-        return time.perf_counter() - start
+        return clock() - start
 
     if budget:
         timed()
@@ -26,6 +32,17 @@ def seconds(step: Callable[[], object], device: str = "cpu", budget: float = 1.0
     while sum(times) < budget:
         times.append(timed())
     return min(times)
+
+
+def in_turns(*steps: Callable[[], object], turns: int = 9) -> list[float]:
+    """Each step's median CPU time in milliseconds, after one run to warm up."""
+    times = torch.zeros(turns + 1, len(steps), dtype=torch.float64)
+    for turn in range(turns + 1):
+        for k, step in enumerate(steps):
+            start = time.process_time()
+            step()
+            times[turn, k] = time.process_time() - start
+    return (1000 * times[1:].median(0).values).tolist()
 
 
 def peak_megabytes(device: str = "cpu") -> float:
