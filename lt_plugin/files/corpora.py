@@ -7,9 +7,9 @@ import re
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlparse
 
-from lt_plugin.files.download import download
 from lt_plugin.files.errors import InputError
 
 _FORMATS = (".jsonl", ".json", ".csv", ".tsv", ".txt", ".parquet")
@@ -137,7 +137,7 @@ def _find_split(name: str) -> Source | None:
 
 def download_corpus(name: str) -> Path:
     corpus = CORPORA[name]
-    return download(corpus.url, data_folder() / name / corpus.file_name, corpus.sha1)
+    return _download(corpus.url, data_folder() / name / corpus.file_name, corpus.sha1)
 
 
 def only_member(source: Source, archive: zipfile.ZipFile) -> str:
@@ -156,6 +156,12 @@ def _is_split_name(name: str) -> bool:
     return re.fullmatch(r"\w[\w-]*/\w[\w.-]*", name) is not None
 
 
+def _download(*arguments: Any) -> Path:
+    from lt_plugin.files.download import download  # Its libraries are slow to import.
+
+    return download(*arguments)
+
+
 def _download_url(url: str) -> Path | str:
     parts = urlparse(url)
     if parts.scheme not in ("http", "https"):
@@ -163,4 +169,4 @@ def _download_url(url: str) -> Path | str:
 
         return cached_path(url)
     key = hashlib.sha1(url.encode()).hexdigest()[:12]
-    return download(url, data_folder() / "downloads" / f"{key}-{Path(parts.path).name}")
+    return _download(url, data_folder() / "downloads" / f"{key}-{Path(parts.path).name}")

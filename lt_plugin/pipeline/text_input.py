@@ -4,6 +4,7 @@ import logging
 import sys
 import unicodedata
 from collections.abc import Collection, Container, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from lt_plugin.files.columns import PAIR, Columns, label_spelling
@@ -142,11 +143,7 @@ class TextInput(Input):
     def _binary_tree(self, parse: Any) -> Tree:
         if not isinstance(parse, str):
             raise ValueError("the tree is not text")
-        text = unicodedata.normalize("NFC", parse).strip()
-        tree = Tree.from_brackets(text, self.file_format.max_tree_depth)
-        if not tree.is_binary:
-            raise ValueError("the tree is not binary")
-        return tree
+        return _read_binary_tree(parse, self.file_format.max_tree_depth)
 
     def _tokenized(self, row: Row, name: str, text: str) -> Sentence:
         if not (tokens := self.tokenizer.tokenize(text)):
@@ -169,3 +166,11 @@ class TextInput(Input):
         if not text.isascii() and any("\ud800" <= character <= "\udfff" for character in text):
             raise row.error(f"the {name} holds half of a surrogate pair, which is not a character")
         return text
+
+
+@lru_cache(maxsize=64)  # In NLI corpora, neighbouring rows share a premise.
+def _read_binary_tree(parse: str, max_depth: int) -> Tree:
+    tree = Tree.from_brackets(unicodedata.normalize("NFC", parse).strip(), max_depth)
+    if not tree.is_binary:
+        raise ValueError("the tree is not binary")
+    return tree

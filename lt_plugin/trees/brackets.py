@@ -173,7 +173,18 @@ def labelled_reading(nodes: Sequence[Node]) -> tuple[list[str], list[Span], Anno
 
 def unlabelled_reading(nodes: Sequence[Node]) -> tuple[list[str], list[Span]]:
     """The arguments of a `Tree`, if the brackets hold nothing but words."""
+    words: list[str] = []
+    starts = []
     for node in nodes:
+        starts.append(len(words))
         if node.label:
-            node.words.insert(0, node.label)
-    return labelled_reading(nodes)[:2]
+            words.append(node.label)
+        words += node.words
+        node.end = len(words)
+    spans = []
+    for node, start in zip(reversed(nodes), reversed(starts), strict=True):
+        if node.parent and node.parent.end < node.end:
+            node.parent.end = node.end
+        if node.label is not None and node.end > start:
+            spans.append((start, node.end))
+    return list(map(unescape, words)), spans
