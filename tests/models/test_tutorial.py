@@ -1,4 +1,4 @@
-"""The commands and programs of the tutorial and the pages on Python and export, as they are written."""
+"""The commands and programs of the manual, as they are written."""
 
 import json
 import re
