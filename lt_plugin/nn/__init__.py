@@ -14,6 +14,7 @@ from lt_plugin.nn.parse import Parse, ScoredTree
 from lt_plugin.nn.pcfg import Pcfg
 from lt_plugin.nn.rae import Rae
 from lt_plugin.nn.rnng import Rnng
+from lt_plugin.nn.span_parser import SpanParser
 from lt_plugin.nn.spinn import RlSpinn, Spinn
 from lt_plugin.nn.st_gumbel import StGumbel
 from lt_plugin.nn.traits import Traits
@@ -40,6 +41,7 @@ __all__ = [
     "Rnng",
     "ScoredTree",
     "Sentences",
+    "SpanParser",
     "Spinn",
     "StGumbel",
     "Table",

@@ -13,15 +13,15 @@ from torch.nn.utils.rnn import pad_sequence
 
 from lt_plugin.errors import SettingError
 from lt_plugin.pipeline.batches import cut_by_cost
+from lt_plugin.trees.brackets import unescape
 
 DEFAULT_MODEL = "FacebookAI/xlm-roberta-base"
 
 _LONGEST_WINDOW, _PIECES_IN_A_BATCH = 512, 1024
 # Thai, Lao, Tibetan, Myanmar, Khmer, Chinese and Japanese, with their full-width forms.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef"
-_JOINS_PREVIOUS = re.compile(rf"[{_UNSPACED}].*|[-/,.;:!?%)\]}}”’]+|''|n't|'(s|m|d|re|ve|ll)", re.I)
-_JOINS_NEXT = re.compile(rf".*[{_UNSPACED}]|[-/(\[{{“‘¿¡]|``")
-_RESPELT = {"``": '"', "''": '"'}
+_JOINS_PREVIOUS = re.compile(rf"[{_UNSPACED}].*|[-/,.;:!?%)\]}}”’]+|n't|'(s|m|d|re|ve|ll)", re.I)
+_JOINS_NEXT = re.compile(rf".*[{_UNSPACED}]|[-/(\[{{“‘¿¡]")
 
 
 def as_written(words: Sequence[str]) -> tuple[str, list[tuple[int, int]]]:
@@ -32,11 +32,11 @@ def as_written(words: Sequence[str]) -> tuple[str, list[tuple[int, int]]]:
     >>> as_written(["犬", "が", "走る"])
     ('犬が走る', [(0, 1), (1, 2), (2, 4)])
     """
-    text, places = "", []
+    text, places, words = "", [], list(map(unescape, words))
     for previous, word in zip(["(", *words], words, strict=False):
         if not (_JOINS_NEXT.fullmatch(previous) or _JOINS_PREVIOUS.fullmatch(word)):
             text += " "
-        start, text = len(text), text + _RESPELT.get(word, word)
+        start, text = len(text), text + word
         places.append((start, len(text)))
     return text, places
 

@@ -31,4 +31,5 @@ def _plain(word: str) -> str:
 
 
 def _class(word: str) -> str:
-    return f"<{'Xx' if word[:1].isupper() else 'x'}{'-' if '-' in word else '_'}{word[-2:].lower()}>"
+    capital, hyphen = "Xx" if word[:1].isupper() else "x", "-" if "-" in word else "_"
+    return f"<{capital}{hyphen}{word[-2:].lower()}>"

@@ -1,0 +1,37 @@
+"""A vector for each word, learnt from scratch."""
+
+import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+
+class SpellingFeatures(torch.nn.Module):
+    """Gives each word the sum of embeddings of its spelling, its edges and its shape.
+
+    These are hashed into `buckets` rows, so there is no vocabulary and no unknown word.
+    """
+
+    trainable = True
+
+    def __init__(self, output_dim: int = 96, buckets: int = 16_384) -> None:
+        super().__init__()
+        self.output_dim, self.buckets = output_dim, buckets
+        self.embedding = torch.nn.EmbeddingBag(buckets, output_dim, mode="sum")
+        torch.nn.init.normal_(self.embedding.weight, std=0.02)
+
+    def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:
+        """The words' vectors, (batch, longest, `output_dim`), with zeros for padding."""
+        hashes = [_hashes(word) for words in sentences for word in words]
+        vectors = self.embedding(self.embedding.weight.new_tensor(hashes, dtype=int) % self.buckets)
+        return pad_sequence(vectors.split([len(words) for words in sentences]), batch_first=True)
+
+
+@lru_cache(maxsize=1 << 16)
+def _hashes(word: str) -> list[int]:
+    lower, shape = word.lower(), (word[:1].isupper(), word.isupper(), word[:1].isdigit())
+    parts = lower, lower[:2], lower[-1:], lower[-2:], lower[-3:], shape
+    return [zlib.crc32(f"{k} {part}".encode(errors="replace")) for k, part in enumerate(parts)]
