@@ -24,7 +24,7 @@ setup(
     package_dir={"lt_plugin.training_configs": "training_configs"},
     package_data={
         "lt_plugin": ["py.typed"],
-        "lt_plugin.study": ["*.jinja"],
+        "lt_plugin.study": ["*.jinja", "*/*.jinja"],
         "lt_plugin.training_configs": ["*.jsonnet", "lib/*.libsonnet"],
     },
     install_requires=[

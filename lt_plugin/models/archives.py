@@ -12,6 +12,7 @@ from allennlp.models import Archive, load_archive
 
 from lt_plugin.files.corpora import locate
 from lt_plugin.files.errors import InputError
+from lt_plugin.files.induced import read_record
 from lt_plugin.models.indexers import indexers_of
 
 logger = logging.getLogger(__name__)
@@ -24,6 +25,8 @@ def read_archive(
     check_for_gpu(cuda_device)
     name = os.fspath(archive)
     path = name if os.path.isdir(name) else locate(name).path
+    if read_record(path) and not os.path.isfile(f"{path}/model.tar.gz"):
+        raise InputError(name, None, "the induction is unfinished; run `induce` again to go on")
     if os.path.isfile(f"{path}/model.tar.gz") and not os.path.exists(f"{path}/config.json"):
         path = f"{path}/model.tar.gz"  # As `induce` leaves it.
     try:

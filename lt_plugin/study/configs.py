@@ -45,14 +45,14 @@ def model_names() -> list[str]:
 
 
 def corpus_names() -> list[str]:
-    return _evaluate("std.objectFields(import 'lib/corpora.libsonnet')")
+    return evaluate_jsonnet("std.objectFields(import 'lib/corpora.libsonnet')")
 
 
 def task_names() -> list[str]:
     """The tasks in `lib/`: each is a function from an encoder to a config."""
     stems = {path.stem for path in config_folder().glob("lib/*.libsonnet")} - {"nli", "training"}
     tests = ", ".join(f"'{stem}': std.isFunction(import 'lib/{stem}.libsonnet')" for stem in stems)
-    return [stem for stem, is_function in _evaluate(f"{{ {tests} }}").items() if is_function]
+    return [stem for stem, is_function in evaluate_jsonnet(f"{{ {tests} }}").items() if is_function]
 
 
 def experiment(model: str, corpus: str, seed: int, overrides: str = "") -> dict[str, Any]:
@@ -71,7 +71,9 @@ def experiments(
     whole = [
         part
         for part in parts
-        if corpora is None and not part.shipped and _evaluate(f"{_STUDY}.is_config({part.code})")
+        if corpora is None
+        and not part.shipped
+        and evaluate_jsonnet(f"{_STUDY}.is_config({part.code})")
     ]
     tasks = [_task(text) for text in dict.fromkeys(corpora or PAPER_CORPORA)]
     found = [_compose(part, None, overrides) for part in whole] + [
@@ -137,7 +139,7 @@ def _compose(model: _Part, task: _Part | None, overrides: str) -> Experiment:
         changes = parse_overrides(overrides)
         if "model.parser" in changes:  # The config's readers depend on it.
             code = f"({code}) {{ model+: {{ parser: {json.dumps(changes['model.parser'])} }} }}"
-        config = with_overrides(_evaluate(code, what), changes)
+        config = with_overrides(evaluate_jsonnet(code, what), changes)
     except (RuntimeError, ValueError) as error:
         raise ConfigurationError(f"bad --overrides: {error}") from error
     dev = config.get("validation_data_path")
@@ -152,7 +154,7 @@ def _file_safe(name: str) -> str:
     return re.sub(r"[^\w-]+", "_", name).strip("_")
 
 
-def _evaluate(snippet: str, what: str = "--models or --corpora") -> Any:
+def evaluate_jsonnet(snippet: str, what: str = "--models or --corpora") -> Any:
     """The value of a Jsonnet snippet, which may import the shipped files."""
     try:
         text = _jsonnet.evaluate_snippet(

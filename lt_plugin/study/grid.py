@@ -10,8 +10,9 @@ from pathlib import Path
 import torch
 from allennlp.common.checks import ConfigurationError
 
+from lt_plugin.nn import gpus
 from lt_plugin.study.configs import experiments
-from lt_plugin.study.job import Job
+from lt_plugin.study.job import WORKER, Job
 from lt_plugin.study.run import Run
 from lt_plugin.training.devices import check_device
 
@@ -72,6 +73,8 @@ def worker_environments(
 
 
 def _room(device: int) -> int:
+    if gpus.is_exclusive(device):
+        return 1
     return max(1, torch.cuda.get_device_properties(device).total_memory // GPU_BYTES_PER_RUN)
 
 
@@ -86,13 +89,14 @@ def run_all(
     environments: Sequence[dict[str, str]],
     force: bool,
     packages: Sequence[str] = (),
+    worker: str = WORKER,
 ) -> None:
     """Carries out the runs that need it. One that fails does not stop the others.
 
     Runs that another process has are left till last, and then waited for. `packages` are the
     user's, for the workers to import.
     """
-    waiting = [Job(run) for run in runs if needs_work(run, force)]
+    waiting = [Job(run, worker) for run in runs if needs_work(run, force)]
     free = list(environments)
     active: dict[Job, dict[str, str]] = {}
     try:

@@ -1,10 +1,11 @@
-"""A run as `reproduce` sees it while it is carried out: a lock and a worker process."""
+"""A run while it is carried out: a lock and a worker process."""
 
 import logging
 import os
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Sequence
 
 from allennlp.common.checks import ConfigurationError
@@ -15,22 +16,27 @@ from lt_plugin.study.run import Run, worker_lock, write_json
 
 logger = logging.getLogger(__name__)
 
+WORKER = "lt_plugin.study.worker"
+
 # A terminal or a scheduler sends these to every process. They interrupt a run, and do not fail it.
 _INTERRUPTS = {getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGHUP")}
 
 
 class Job:
-    """Call `claim` until it succeeds, then `start`, and in the end `close`."""
+    """Call `claim` until it succeeds, then `start`, and in the end `close`.
 
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    `worker` is the module that carries out the run, given its folder.
+    """
+
+    def __init__(self, run: Run, worker: str = WORKER) -> None:
+        self.run, self._worker = run, worker
         self._lock = FileLock(f"{run.folder}.lock")
         self._log = run.folder / "log.txt"
         self._process: subprocess.Popen | None = None
         self._said_waiting = False
 
     def claim(self) -> bool:
-        """Takes the run, unless another `reproduce` or a worker has it."""
+        """Takes the run, unless another command or a worker has it."""
         self.run.folder.parent.mkdir(parents=True, exist_ok=True)
         try:
             with worker_lock(self.run.folder).acquire(timeout=0):
@@ -57,7 +63,7 @@ class Job:
                 return
             write_json(run.folder / "settings.json", run.settings())
         logger.info("%s: running, see %s", run.name, self._log)
-        command = [sys.executable, "-m", "lt_plugin.study.worker", str(run.folder), "--with-parent"]
+        command = [sys.executable, "-m", self._worker, str(run.folder), "--with-parent"]
         command += [f"--include-package={package}" for package in packages]
         with open(self._log, "ab") as log:
             self._process = subprocess.Popen(
@@ -82,3 +88,14 @@ class Job:
 
     def _fail(self, cause: str) -> None:
         (self.run.folder / "error.txt").write_text(f"{cause}\n", encoding="utf-8")
+
+
+def end_with_parent() -> None:
+    """Makes a worker exit when its standard input closes, as it does however the parent ends."""
+
+    def wait() -> None:
+        while os.read(sys.stdin.fileno(), 1):
+            pass
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()

@@ -1,9 +1,6 @@
 """The process that carries out one run: `python -m lt_plugin.study.worker FOLDER`."""
 
 import argparse
-import os
-import sys
-import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -29,6 +26,7 @@ from lt_plugin.pipeline.row_runner import RowRunner
 from lt_plugin.pipeline.running import parse_rows
 from lt_plugin.study.dev_rows import write_dev_rows
 from lt_plugin.study.dev_set import TEST_SETS, file_name, sentences
+from lt_plugin.study.job import end_with_parent
 from lt_plugin.study.run import FORMAT_VERSION, as_list, read_json, worker_lock, write_json
 from lt_plugin.training.devices import training_device
 from lt_plugin.training.row_counts import counts, read_row_counts
@@ -137,13 +135,6 @@ def _predict(archive: Archive, name: str, source: Source, folder: Path) -> bool:
     return labelled
 
 
-def _end_with_parent() -> None:
-    """Exits when standard input closes. It is a pipe that closes however the parent ends."""
-    while os.read(sys.stdin.fileno(), 1):
-        pass
-    os._exit(1)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description="Carries out one run of a study.")
     parser.add_argument("folder", type=Path)
@@ -151,7 +142,7 @@ def main() -> None:
     parser.add_argument("--with-parent", action="store_true", help="end when standard input does")
     args = parser.parse_args()
     if args.with_parent:
-        threading.Thread(target=_end_with_parent, daemon=True).start()
+        end_with_parent()
     import_plugins()
     for package in args.include_package:
         import_module_and_submodules(package)
