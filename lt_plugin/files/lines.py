@@ -80,7 +80,7 @@ def _encoding(file: str, start: bytes, among: Sequence[str]) -> str:
     found = detect(start, include_encodings=[*among, *_OTHERS], compat_names=False)["encoding"]
     if found == "cp1252":
         logger.warning("%s is read as Windows-1252. If it is not, set `encoding`", file)
-    return found if found in among else "utf-8"
+    return found if found and found in among else "utf-8"
 
 
 def whole_lines(pieces: Iterable[Line], max_bytes: int) -> Iterator[Line]:

@@ -34,13 +34,13 @@ def readings(value: Any) -> dict[str, float]:
     ({'.': 1250.0, ',': 1.25}, {',': 1250.5}, {})
     """
     text = str(value).strip().removeprefix("'").translate(_ASCII_MARKS)
-    found = {}
+    found: dict[str, float] = {}
     for mark, pattern in _NUMBERS.items():
         if match := pattern.fullmatch(text):
             number = float(text.replace(match["gap"] or " ", "").replace(mark, "."))
             found |= {mark: number} if abs(number) < _LARGEST else {}
     if type(value) is not str and "." in found:  # It was stored as a number, not as text.
-        return dict.fromkeys(MARKS, found["."])
+        return {mark: found["."] for mark in MARKS}
     return found
 
 

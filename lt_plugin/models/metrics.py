@@ -164,7 +164,7 @@ class Confusion(Metric):
         for (gold, predicted, _), rows in counts.items():
             cells[gold, predicted] += rows
         golds = {gold for gold, _ in cells}
-        table = {
+        table: dict[str, float] = {
             f"confusion_{gold_name}_as_{name}": cells[gold, predicted]
             for gold, gold_name in [*enumerate(self._labels), (NOT_ENTAILMENT_ID, NOT_ENTAILMENT)]
             if gold in golds

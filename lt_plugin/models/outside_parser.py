@@ -105,4 +105,4 @@ class OutsideParser:
 
 
 def _unzipped(copy: Tensor) -> zipfile.ZipFile:
-    return zipfile.ZipFile(io.BytesIO(copy.numpy()))
+    return zipfile.ZipFile(io.BytesIO(copy.numpy().data))

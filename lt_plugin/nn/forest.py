@@ -94,7 +94,7 @@ class Forest(TreeEncoder):
         if probabilities is None or self.threshold == 1:
             return PackedForest.around(tree)
         likely = np.argwhere(np.triu(probabilities, 2) > self.threshold).tolist()
-        return PackedForest.around(tree, map(tuple, likely))
+        return PackedForest.around(tree, ((start, end) for start, end in likely))
 
     def parse_packed(self, sentences: Sentences, words: Tensor, gold: Any, nodes: bool) -> Parse:
         index = ForestIndex(sentences, self._forests(sentences, gold))

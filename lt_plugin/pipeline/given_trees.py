@@ -47,7 +47,7 @@ class GivenTrees:
         if self.parser is None and not self._takes_forests:
             return limits
         settings = asdict(replace(limits, needs_trees=False))
-        return _LimitsWithParser(**settings, parser=self.parser and self.parser.limits)
+        return _LimitsWithParser(**settings, parser=self.parser.limits if self.parser else None)
 
     def encode(
         self, tokens: Tensor, mask: Tensor | None, sentences: Sequence[Sentence], nodes: bool

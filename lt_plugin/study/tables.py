@@ -168,7 +168,8 @@ def _comparison_table(results: dict[str, Any]) -> Table:
 
 def _file_table(results: dict[str, Any]) -> Table:
     """The scores on each file of a dev set that has several."""
-    rows, random = [], {}
+    rows = []
+    random: dict[str, Any] = {}
     for corpus, name, group in _groups(results):
         random |= results["corpora"][corpus].get("random_by_file", {})
         for file, found in group["dev_files"].items() if len(group["dev_files"]) > 1 else ():

@@ -31,7 +31,7 @@ class Sentence(sentence.Sentence):
     """A sentence of AllenNLP's `Token`s, as a `TextField` needs."""
 
     __slots__ = ()
-    token = staticmethod(shared_token)
+    token: Any = staticmethod(shared_token)
 
 
 @Tokenizer.register("nli")

@@ -119,7 +119,7 @@ def _sentences(doc: Doc) -> list[Span]:
 def _store(sentence: Span, parts: Sequence[Parsed]) -> None:
     labels: dict[Place, Sequence[str]] = {}
     tags: list[str | None] = []
-    vectors = {}
+    vectors: dict[Place, Any] = {}
     for parsed in parts:
         if not (parsed.is_finite and (tree := parsed.tree)):
             raise SettingError(f"the sentence at token {sentence.start}: {NOT_FINITE}")

@@ -62,10 +62,10 @@ class Chart(NamedTuple):
 
 
 class Part(NamedTuple):
-    """One of the `count` parts into which threads divide the spans of each width."""
+    """One of the `total` parts into which threads divide the spans of each width."""
 
     number: int
-    count: int
+    total: int
 
 
 WHOLE = Part(0, 1)
@@ -120,7 +120,7 @@ def _children(chart: Chart, sentence: int, start: int, width: int, left_width: i
 @helper
 def _starts(length: int, width: int, part: Part) -> range:
     """Where the part's spans of a width start. A start stays in one part for a whole band."""
-    share = -(-(length - width // BAND * BAND + 1) // part.count)
+    share = -(-(length - width // BAND * BAND + 1) // part.total)
     return range(part.number * share, min((part.number + 1) * share, length - width + 1))
 
 
