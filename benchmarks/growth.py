@@ -1,30 +1,86 @@
-"""Time and memory against length and batch size: `python -m benchmarks.growth [PLOT]`."""
+"""Time and memory at ten times the length and the batch: `python -m benchmarks.growth [PLOT]`.
 
+Each figure is one step on the default backend, in a process that may have 6 GB of data. Given a
+file name, this draws CKY and BSSR against length instead.
+"""
+
+import resource
 import sys
+from contextlib import suppress
+from functools import partial
 
+import torch
+from lt_plugin.pipeline.span_parser import TrainedSpanParser
 from matplotlib.figure import Figure
 
+from benchmarks import measure
 from benchmarks.measure import print_header, print_row
-from benchmarks.steps import Case, load_kernels, run
+from benchmarks.steps import Case, load_kernels, make_module, make_step, run
+from lt_plugin import nn
+from lt_plugin.files.errors import InputError
+from lt_plugin.pipeline.rnng import RnngParser
+from lt_plugin.pipeline.sentence import Sentence
 
-SIZES = [
-    *(Case("cky", 1, length) for length in (40, 140, 400)),
-    *(Case("cky", batch, 14) for batch in (64, 640)),
-    *(Case("bssr", 1, length, 5) for length in (500, 5000)),
-    *(Case("bssr", batch, 14, 5) for batch in (64, 640)),
-    Case("st_gumbel", 1, 10_000),
-    Case("beam_tree", 1, 4_096),
-    Case("pcfg", 1, 512),
-]
+# Each model at a usual batch and length, and the powers of the length in its time and memory.
+MODELS = {
+    Case("cky", 16, 20): (3, 2),
+    Case("bssr", 16, 20, 5): (1, 1),
+    Case("spinn", 16, 20): (1, 1),
+    Case("st_gumbel", 16, 20): (2, 2),
+    Case("beam_tree", 16, 20): (2, 2),
+    Case("forest", 16, 20): (1, 1),
+    Case("pcfg", 16, 20): (3, 2),
+    Case("span_parser", 16, 20): (3, 2),
+    Case("rnng", 8, 20): (1, 1),
+    Case("rnng_search", 1, 20): (1, 1),
+}
 LENGTHS = (5, 10, 20, 40, 80, 140)
 
 
+def step_under_cap(case: Case) -> str:
+    resource.setrlimit(resource.RLIMIT_DATA, (6 * 10**9,) * 2)
+    make_step(case._replace(batch=1, length=3), "auto")()
+    step, before = make_step(case, "auto"), measure.peak_megabytes()
+    milliseconds = 1000 * measure.seconds(step, budget=0)
+    return f"{milliseconds:,.0f} ms, {measure.peak_megabytes() - before:,.0f} MB"
+
+
+def refusal_under_cap(case: Case) -> str:
+    """The longest sentence allowed, and the time to refuse one of ten times that length."""
+    resource.setrlimit(resource.RLIMIT_DATA, (6 * 10**9,) * 2)
+    module = make_module(case, "auto").eval()
+    if isinstance(module, nn.Rnng | nn.SpanParser):  # Their limit is the trained parser's.
+        trained = (
+            RnngParser(module, [], [])
+            if isinstance(module, nn.Rnng)
+            else TrainedSpanParser(torch.nn.Identity(), module)
+        )
+        limit = trained.max_length
+        attempt = partial(trained.limits.check, Sentence.from_words("w" * 10 * limit), "", "", 1)
+    else:
+        limit = module.max_length
+        word = [] if isinstance(module, nn.Pcfg) else [module.input_dim]
+        attempt = partial(module.parse, torch.zeros(1, 10 * limit, *word))
+
+    def refuse() -> None:
+        with suppress(ValueError, InputError):
+            attempt()
+            raise AssertionError(f"{case} took a sentence over its limit")
+
+    return f"{limit:,}, {1000 * measure.seconds(refuse, budget=0):.1f} ms"
+
+
 def table() -> None:
-    print_header("Encoder", "Batch × length", "fused", "portable")
-    for case in SIZES:
-        found = (run(case, path, budget=0) for path in ("fused", "portable"))
-        cells = (f"{time / 1000:.2f} s, {memory:.0f} MB" for time, memory in found)
-        print_row(case, f"{case.batch} × {case.length}", *cells)
+    columns = "1 × 20", "1 × 200", "Batch", "Batch × 20", "10 × batch × 20", "Limit, refusal"
+    print_header("Model", "Powers of n", *columns)
+    for case, powers in MODELS.items():
+        sizes = (1, case.length), (1, 10 * case.length), case[1:3], (10 * case.batch, case.length)
+        cells = [
+            measure.in_new_process(step_under_cap, case._replace(batch=batch, length=length))
+            for batch, length in sizes
+        ]
+        refusal = measure.in_new_process(refusal_under_cap, case)
+        print_row(case, ", ".join(map(str, powers)), *cells[:2], case.batch, *cells[2:], refusal)
 
 
 def plot(path: str) -> None:
@@ -48,4 +104,5 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         plot(sys.argv[1])
     else:
+        make_step(Case("span_parser", 1, 3), "auto")()  # Loads the chart's kernels too.
         table()
