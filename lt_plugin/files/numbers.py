@@ -40,7 +40,7 @@ def readings(value: Any) -> dict[str, float]:
             number = float(text.replace(match["gap"] or " ", "").replace(mark, "."))
             found |= {mark: number} if abs(number) < _LARGEST else {}
     if type(value) is not str and "." in found:  # It was stored as a number, not as text.
-        return {mark: found["."] for mark in MARKS}
+        return dict.fromkeys(MARKS, found["."])
     return found
 
 

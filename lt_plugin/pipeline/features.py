@@ -58,6 +58,8 @@ class PretrainedFeatures(torch.nn.Module):
         are no part of `state_dict`.
     """
 
+    _anchor: Tensor
+
     def __init__(
         self,
         model_name: str = DEFAULT_MODEL,

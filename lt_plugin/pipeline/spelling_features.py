@@ -26,7 +26,8 @@ class SpellingFeatures(torch.nn.Module):
     def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:
         """The words' vectors, (batch, longest, `output_dim`), with zeros for padding."""
         hashes = [_hashes(word) for words in sentences for word in words]
-        vectors = self.embedding(self.embedding.weight.new_tensor(hashes, dtype=int) % self.buckets)
+        ids = torch.tensor(hashes, device=self.embedding.weight.device)
+        vectors = self.embedding(ids % self.buckets)
         return pad_sequence(vectors.split([len(words) for words in sentences]), batch_first=True)
 
 

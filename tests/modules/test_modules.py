@@ -64,8 +64,6 @@ def test_every_setting_of_a_config_reaches_the_encoder(name, settings):
     cell = {"type": "gated", "dropout": 0.25}
     built = encoder(name, max_length=11, leaf_rnn=rnn, cell=cell, **settings)
     built = pickle.loads(pickle.dumps(built))
-    if "tracker_dim" in settings:
-        built.tracker_dim = built.tracker.lstm.hidden_size
     assert {key: getattr(built, key) for key in settings} == settings and built.max_length == 11
     assert (built.cell.input_dim, built.cell.hidden_dim, built.cell.dropout.p) == (5, 4, 0.25)
     with pytest.raises(ConfigurationError, match="beam_sise"):
@@ -121,7 +119,7 @@ def test_an_extended_vocabulary_trains_its_new_words(vectors):
 
 
 def test_vectors_of_the_wrong_size(vectors):
-    with pytest.raises(InputError, match="vectors.txt, line 1: 'b' has 2 numbers.* is 100"):
+    with pytest.raises(InputError, match="vectors.txt, line 1: .*'b'.* has 2 numbers.* is 100"):
         GloveEmbedding(vocabulary(vectors), 100, vectors)
 
 

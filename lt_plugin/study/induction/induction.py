@@ -65,7 +65,9 @@ class Induction:
 
     def run(self) -> dict[str, Any]:
         """Does what the folder still lacks, and returns the report's figures."""
-        model = os.path.abspath(self.model) if os.path.isdir(self.model or "") else self.model
+        model = (
+            os.path.abspath(self.model) if self.model and os.path.isdir(self.model) else self.model
+        )
         settings = recipe.settings(
             self.overrides, model=model, language=self.language, seed=self.seed
         )
