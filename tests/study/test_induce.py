@@ -130,7 +130,7 @@ def test_mistakes_are_refused_before_any_work(induced, files, tmp_path):
     assert "bad --overrides" in status(tmp_path, settings={"step": 1})
     assert "plain, line 1" in status(tmp_path, "--trees", write_lines(files / "plain", ["A b c."]))
     assert (
-        "At least 100"
+        "too little text"
         in lt_plugin("induce", files / "gold.txt", "-s", tmp_path, "--model", "none").status
     )
     assert not any(tmp_path.iterdir())
