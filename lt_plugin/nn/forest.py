@@ -30,8 +30,14 @@ class ConvolutionCell(Cell):
         self.bias = torch.nn.Parameter(torch.zeros(hidden_dim))
         self.dense = torch.nn.Linear(hidden_dim, hidden_dim)
         self.padding = torch.nn.Parameter(torch.zeros(2, hidden_dim))
-        for layer in (self.leaf, self.convolution, self.dense):
-            torch.nn.init.xavier_uniform_(layer.weight)
+        torch.nn.init.xavier_uniform_(self.leaf.weight)
+        # Through random layers, a word's signal fades within a few levels. So a parent starts out
+        # near the maximum of its children.
+        with torch.no_grad():
+            for weight in (self.convolution.weight, self.dense.weight, self.dense.bias):
+                weight.mul_(0.1)
+            for weight in (self.convolution.weight[hidden_dim : 2 * hidden_dim], self.dense.weight):
+                weight.add_(torch.eye(hidden_dim))
 
     def leaves(self, words: Tensor) -> Tensor:
         return self.leaf(words).tanh()

@@ -94,6 +94,14 @@ def test_on_a_binary_tree_it_is_its_cell_along_that_tree():
     torch.testing.assert_close([ours.vectors, ours.nodes], [theirs.vectors, theirs.nodes])
 
 
+def test_before_training_the_deepest_word_reaches_the_root():
+    torch.manual_seed(0)
+    tokens = (0.4 * torch.randn(8, 12, 32)).requires_grad_()
+    vectors = nn.Forest(32, 32).parse(tokens, gold=[trees.left_branching("x" * 12)] * 8).vectors
+    vectors.backward(torch.randn_like(vectors))
+    assert tokens.grad[:, 0].norm() > 0.02 * tokens.grad[:, -1].norm()
+
+
 def test_spans_that_are_in_no_whole_tree_cost_nothing():
     def windows(*spans):
         return len(nn.PackedForest.around(trees.left_branching("abcde"), spans).windows)
