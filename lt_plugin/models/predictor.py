@@ -73,6 +73,7 @@ class LatentTreePredictor(Predictor):
     def load_line(self, line: str) -> JsonDict:
         """Never fails. AllenNLP skips blank lines, and keeps the file's name to itself."""
         self._lines += 1
+        line = line.lstrip("\ufeff")  # AllenNLP leaves a byte order mark in.
         (whole,) = whole_lines([Line(self._lines, line)], self.reader.file_format.max_line_bytes)
         return _LoadedLine(json_line_row("the input", whole))
 

@@ -119,7 +119,7 @@ def test_score_trees_from_other_parsers(score):
 
 
 def test_files_that_do_not_line_up(score):
-    assert "run1, line 2: sentence 2 is 'a c'" in score("x\n( a b )\n", "x\n( a c )\n")
+    assert "run1, line 2 it is 'a c'" in score("x\n( a b )\n", "x\n( a c )\n")
     assert "run0, line 2: sentence 2 is missing from" in score("x\n( a b )\n", "x\n")
     assert "run0, line 2: the tree leaves a bracket open" in score("x\n( a b\n( c d )\n")
     assert "from a later lt_plugin" in score('{"version": 2, "tree": "a"}')
@@ -144,5 +144,5 @@ def test_known_values_on_snli_dev(samples):
 
 def test_without_allennlp_the_script_says_how_to_install_it():
     code = "import sys; sys.modules['allennlp'] = None; from lt_plugin.script import main; main()"
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", code, "train"], capture_output=True, text=True)
     assert done.returncode == 1 and "pip install --no-deps allennlp==2.10.1" in done.stderr
