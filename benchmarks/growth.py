@@ -10,7 +10,6 @@ from contextlib import suppress
 from functools import partial
 
 import torch
-from lt_plugin.pipeline.span_parser import TrainedSpanParser
 from matplotlib.figure import Figure
 
 from benchmarks import measure
@@ -20,6 +19,7 @@ from lt_plugin import nn
 from lt_plugin.files.errors import InputError
 from lt_plugin.pipeline.rnng import RnngParser
 from lt_plugin.pipeline.sentence import Sentence
+from lt_plugin.pipeline.span_parser import TrainedSpanParser
 
 # Each model at a usual batch and length, and the powers of the length in its time and memory.
 MODELS = {
