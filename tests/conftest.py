@@ -42,6 +42,9 @@ def _environment(tmp_path_factory):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("cuda") and not torch.cuda.is_available():
         pytest.skip("needs a GPU")
+    wants_all = os.environ.get("LT_SLOW") or torch.cuda.is_available()
+    if item.get_closest_marker("slow") and not wants_all:
+        pytest.skip("slow: set LT_SLOW=1")
 
 
 @pytest.fixture

@@ -73,6 +73,7 @@ def test_transformer(tmp_path, toy_data):
 
 @needs_models
 @pytest.mark.parametrize("name", names("*_sst"))
+@pytest.mark.slow
 def test_sentiment(name, tmp_path, toy_data):
     import_plugins()
     path = tmp_path / "sst.txt"

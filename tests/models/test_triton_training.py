@@ -28,6 +28,7 @@ def rows(request):
 
 
 @pytest.mark.parametrize("name", ["bssr_snli", "cky_snli"])
+@pytest.mark.slow
 def test_training_and_predicting_match_the_portable_path(name, rows, tmp_path, toy_data):
     data = str(write_jsonl(tmp_path / "pairs.jsonl", rows))
     settings = {

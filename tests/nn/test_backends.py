@@ -56,6 +56,7 @@ def test_a_second_derivative_is_refused(name, backend):
 
 @pytest.mark.skipif(torch.__version__ < "2.4", reason="needs torch 2.4")
 @pytest.mark.parametrize("name", ["cky", "bssr"])
+@pytest.mark.slow
 def test_a_model_that_holds_an_encoder_compiles(name):
     model = torch.nn.Sequential(torch.nn.Linear(3, 3), make(name), torch.nn.Linear(4, 1))
     tokens = torch.randn(2, 4, 3)

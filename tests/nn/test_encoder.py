@@ -209,6 +209,7 @@ def test_bssr_trains_past_the_recursion_limit(backend):
     assert encoder.cell.U.grad.isfinite().all()
 
 
+@pytest.mark.slow
 def test_the_example_trains_without_allennlp():
     root = Path(__file__).parents[2]
     code = (

@@ -48,6 +48,7 @@ def kernels(name, *sizes, **settings):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_mixed_lengths(name):
     assert_matches_naive(kernels(name), [3, 0, 1, 5, 2])
 
@@ -58,11 +59,13 @@ def test_only_one_word_sentences(name):
 
 
 @pytest.mark.parametrize("name, length", [("cky", 4), ("renormalized_bssr", 3)])
+@pytest.mark.slow
 def test_300_dimensions(name, length):
     assert_matches_naive(kernels(name, 5, 300), [length], nodes=False)
 
 
 @pytest.mark.parametrize("beam_size", [1, 64])
+@pytest.mark.slow
 def test_the_narrowest_and_widest_beams(beam_size):
     assert_matches_naive(kernels("bssr", beam_size=beam_size), [7] if beam_size > 1 else [3])
 
@@ -148,6 +151,7 @@ def test_cky_keeps_quadratic_memory(guarded_memory):
 
 @pytest.mark.parametrize("path", ["portable", "triton"])
 @pytest.mark.parametrize("config", ["bssr_multinli", "cky_multinli"])
+@pytest.mark.slow
 def test_a_shipped_batch_stays_under_3_gb(config, path, guarded_memory):
     pytest.importorskip("allennlp", reason="needs AllenNLP to read the config")
     from benchmarks import gpu_memory
@@ -156,6 +160,7 @@ def test_a_shipped_batch_stays_under_3_gb(config, path, guarded_memory):
     assert 500 < gpu_memory.peak_megabytes(config, path, gpu_memory.full_length(config)) < 2900
 
 
+@pytest.mark.slow
 def test_each_kernel_compiles_once_for_each_gpu():
     """Over batches of several sizes and lengths. The interpreter is off, so in a new process."""
     done = subprocess.run(
@@ -174,6 +179,7 @@ def test_each_kernel_compiles_once_for_each_gpu():
         assert max(binary["shared"] for binary in binaries) <= 64 << 10  # What sm_75 allows.
 
 
+@pytest.mark.slow
 def test_the_self_check_passes_right_kernels_and_fails_wrong_ones(monkeypatch):
     monkeypatch.setitem(self_check.VARIANTS, "cky", self_check.VARIANTS["cky"][:1])
     assert self_check.check("cky", 4, DEVICE, batch=1, longest=3) > 0

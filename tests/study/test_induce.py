@@ -97,6 +97,7 @@ def test_a_few_trees_give_labels_and_reuse_the_stages(induced, files, tmp_path):
     assert not load(folder).parse("A fox feeds the hen.").is_labelled
 
 
+@pytest.mark.slow
 def test_a_killed_run_goes_on_to_the_same_result(files, tmp_path):
     """It has no pretrained model, and is killed while two workers run."""
     whole, killed = (

@@ -71,6 +71,7 @@ def test_single_sentences_with_gold_trees(tmp_path, toy_data, workers_in_this_pr
     assert tree_lstm["data"]["training_pairs"] == 60 and reads.count("listops/train") == 4
 
 
+@pytest.mark.slow
 def test_regression_and_a_whole_config(tmp_path, toy_data, workers_in_this_process):
     data = shutil.copytree(toy_data, tmp_path / "data")
     texts = [row["sentence1"] for row in read_jsonl((data / "snli/train.jsonl").read_text())]
@@ -97,6 +98,7 @@ def test_regression_and_a_whole_config(tmp_path, toy_data, workers_in_this_proce
     assert group["best_seed"] == min(errors, key=errors.get) != max(errors, key=errors.get)
 
 
+@pytest.mark.slow
 def test_fine_tuning_depends_on_its_parent(trained, tmp_path, toy_data, workers_in_this_process):
     parent = shutil.copy(trained("left_tree_snli") / "model.tar.gz", tmp_path)
     changes = {"archive": parent, "trainer.num_epochs": 1}

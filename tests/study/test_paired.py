@@ -94,6 +94,7 @@ def test_a_table_with_its_columns_moved(gold):
     assert json.loads(done.out)["accuracy"] == pytest.approx([800 / 9] * 2)
 
 
+@pytest.mark.slow
 def test_the_study_of_training_data(tmp_path, toy_data, workers_in_this_process):
     """Its report agrees with `label`, `compare` and `score-trees` on each dev file."""
     data, study = shutil.copytree(toy_data, tmp_path / "data"), tmp_path / "study"

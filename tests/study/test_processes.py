@@ -41,6 +41,7 @@ def command(folder):
     return ["reproduce", "-s", folder, *grid, "--include-package", "tests.study.own_package"]
 
 
+@pytest.mark.slow
 def test_a_second_command_waits_and_a_killed_one_leaves_no_worker(tmp_path, toy_data):
     run, second_log = tmp_path / "mine_listops/seed_1", tmp_path / "second"
     with forked_lt_plugin(*command(tmp_path), data=toy_data, log=tmp_path / "first") as first:

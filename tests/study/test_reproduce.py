@@ -74,6 +74,7 @@ def test_the_figures(finished):
     assert "75 (under 1% of the full corpus)" in (finished / "runs/report.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_broken_run_recovers_and_a_failing_one_stops_no_other(study):
     runs = study / "runs"
     untouched = (runs / "bssr_snli/seed_2/result.json").stat().st_mtime_ns
@@ -100,6 +101,7 @@ def test_changed_settings_are_not_reused(study, change):
     assert "No finished run gives this figure" in (study / "runs/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_shards_split_the_papers_grid(tmp_path):
     def listed(*options):
         return lt_plugin("reproduce", "-s", tmp_path, "--dry-run", *options).out.splitlines()

@@ -13,6 +13,7 @@ from lt_plugin.training import checkpointer
 from tests.runs import config, forked_lt_plugin, lt_plugin, metrics, read_jsonl
 
 
+@pytest.mark.slow
 def test_two_gloo_processes(tmp_path, toy_data):
     """75 and 21 rows make five and three batches, which two ranks cannot share as they are."""
     settings = config(
@@ -63,6 +64,7 @@ def test_two_gloo_processes(tmp_path, toy_data):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.slow
 def test_two_nodes_on_loopback(tmp_path, toy_data, monkeypatch):
     """Two commands, each with its own folder and one process."""
     (loopback,) = (name for _, name in socket.if_nameindex() if name in ("lo", "lo0"))
