@@ -1,5 +1,6 @@
 """A run while it is carried out: a lock and a worker process."""
 
+import argparse
 import logging
 import os
 import signal
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 
 from allennlp.common.checks import ConfigurationError
 from filelock import FileLock, Timeout
@@ -90,7 +92,19 @@ class Job:
         (self.run.folder / "error.txt").write_text(f"{cause}\n", encoding="utf-8")
 
 
-def end_with_parent() -> None:
+def worker_arguments(description: str) -> argparse.Namespace:
+    """Reads the command line that `Job` gives a worker, and ties the worker to its parent."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--include-package", action="append", default=[])
+    parser.add_argument("--with-parent", action="store_true", help="end when standard input does")
+    args = parser.parse_args()
+    if args.with_parent:
+        _end_with_parent()
+    return args
+
+
+def _end_with_parent() -> None:
     """Makes a worker exit when its standard input closes, as it does however the parent ends."""
 
     def wait() -> None:

@@ -1,6 +1,5 @@
 """The process that carries out one run: `python -m lt_plugin.study.worker FOLDER`."""
 
-import argparse
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -26,7 +25,7 @@ from lt_plugin.pipeline.row_runner import RowRunner
 from lt_plugin.pipeline.running import parse_rows
 from lt_plugin.study.dev_rows import write_dev_rows
 from lt_plugin.study.dev_set import TEST_SETS, file_name, sentences
-from lt_plugin.study.job import end_with_parent
+from lt_plugin.study.job import worker_arguments
 from lt_plugin.study.run import FORMAT_VERSION, as_list, read_json, worker_lock, write_json
 from lt_plugin.training.devices import training_device
 from lt_plugin.training.row_counts import counts, read_row_counts
@@ -136,13 +135,7 @@ def _predict(archive: Archive, name: str, source: Source, folder: Path) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Carries out one run of a study.")
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--include-package", action="append", default=[])
-    parser.add_argument("--with-parent", action="store_true", help="end when standard input does")
-    args = parser.parse_args()
-    if args.with_parent:
-        end_with_parent()
+    args = worker_arguments("Carries out one run of a study.")
     import_plugins()
     for package in args.include_package:
         import_module_and_submodules(package)

@@ -1,6 +1,5 @@
 """One stage of an induction: `python -m lt_plugin.study.induction.stage FOLDER`."""
 
-import argparse
 import json
 import logging
 import os
@@ -29,7 +28,7 @@ from lt_plugin.pipeline.sentence import Sentence
 from lt_plugin.pipeline.span_tables import SpanTables, padded
 from lt_plugin.study.induction.folder import InducedFolder
 from lt_plugin.study.induction.text import Text
-from lt_plugin.study.job import end_with_parent
+from lt_plugin.study.job import worker_arguments
 from lt_plugin.study.run import Run, read_json, worker_lock, write_json
 
 _GRAMMAR = "guided_pcfg"
@@ -150,13 +149,7 @@ def _with_data(stage: dict[str, Any], folder: Path, induced: InducedFolder) -> d
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Carries out one stage of an induction.")
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--include-package", action="append", default=[])
-    parser.add_argument("--with-parent", action="store_true", help="end when standard input does")
-    args = parser.parse_args()
-    if args.with_parent:
-        end_with_parent()
+    args = worker_arguments("Carries out one stage of an induction.")
     for package in args.include_package:
         import_module_and_submodules(package)
     with worker_lock(args.folder):
