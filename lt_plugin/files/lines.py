@@ -58,16 +58,16 @@ def decode(
     number = 1
     try:
         encoding = encoding or _encoding(file, stream.peek(BUFFER), among)
-        text_file = io.TextIOWrapper(stream, encoding, "lt_plugin.mark")
-        while text := text_file.readline(1 << 16):
-            error = None
-            if UNDECODED in text:
-                error = f"the line is not {encoding.upper()}; set `encoding`"
-            elif "\0" in text:
-                error = "the line holds a NUL byte; if this is a text file, set `encoding`"
-            # Files that were joined with `cat` have a byte order mark at each seam.
-            yield Line(number, text.lstrip("\ufeff"), error)
-            number += text[-1] == "\n"
+        with io.TextIOWrapper(stream, encoding, "lt_plugin.mark") as text_file:
+            while text := text_file.readline(1 << 16):
+                error = None
+                if UNDECODED in text:
+                    error = f"the line is not {encoding.upper()}; set `encoding`"
+                elif "\0" in text:
+                    error = "the line holds a NUL byte; if this is a text file, set `encoding`"
+                # Files that were joined with `cat` have a byte order mark at each seam.
+                yield Line(number, text.lstrip("\ufeff"), error)
+                number += text[-1] == "\n"
     except (UnicodeError, LookupError) as problem:
         raise InputError(file, number, f"cannot use this `encoding` ({problem})") from problem
     except UNPACKING_ERRORS as problem:
