@@ -148,7 +148,8 @@ def _tree(row: Row, part: str | None, settings: FileFormat) -> Tree:
     tokens = row.fields.get(f"{part}tokens" if part else "tokens", row.fields.get("sentencetokens"))
     try:
         tree = _read(row.fields[keys[0]], settings, keys[0] == "labelledtree")
-        tree = tree.with_tokens(list(map(str, tokens))) if isinstance(tokens, list) else tree
+        if isinstance(tokens, list):
+            tree = _with_tokens(tree, row.fields[keys[0]], list(map(str, tokens)), settings)
     except ValueError as error:
         raise row.error(f"bad parse of the {part}: {error}" if part else str(error)) from error
     if len(keys) > 1 and keys[0].endswith("binaryparse"):
@@ -157,6 +158,14 @@ def _tree(row: Row, part: str | None, settings: FileFormat) -> Tree:
             if len(labelled) == len(tree):
                 return Tree(tree.tokens, tree.spans, labelled.annotation)
     return tree
+
+
+def _with_tokens(tree: Tree, text: Any, tokens: list[str], settings: FileFormat) -> Tree:
+    """A row's tokens settle whether `( DNA ( of mice ) ( is long ) )` has labels."""
+    if tree.annotation and len(tree) < len(tokens):
+        bare = Tree.from_brackets(text, settings.max_tree_depth)
+        tree = bare if len(bare) == len(tokens) else tree
+    return tree.with_tokens(tokens)
 
 
 def _read(value: Any, settings: FileFormat, labelled: bool = False) -> Tree:

@@ -24,6 +24,15 @@ def shapes(records):
     return [str(record.tree) for record in records]
 
 
+def test_a_rows_tokens_say_that_words_in_capitals_are_no_labels(tmp_path):
+    flat = trees.Tree(["BMP2", "and", "BMP4", "Are", "Critical"], [(1, 3), (3, 5)])
+    labelled = {"tokens": ["BMP4", "Critical"], "tree": str(flat)}
+    rows = {"tokens": flat.tokens, "tree": str(flat)}, labelled
+    first, second = (record.tree for record in read(tmp_path, *map(json.dumps, rows)))
+    assert first == flat and not first.is_labelled
+    assert second.tags == ("and", "Are")
+
+
 def test_a_file_that_went_through_a_data_frame(tmp_path):
     records = read(
         tmp_path,
