@@ -3,9 +3,8 @@
 A cell holds h, c and its shares of a parent's gates as a left and as a right child. The backward
 pass recomputes the candidates. `weights.vector` is the query of `CosineScorer`.
 
-A long sentence's chart does not fit in the cache. So the widths are filled in bands of `BAND`, and
-the splits whose children are both narrower than the band are scored ahead, in square blocks of
-spans that share their children.
+A long sentence's chart does not fit in the cache. So splits are scored ahead, for up to `BAND`
+widths at a time, and a child that has been fetched serves many parents.
 """
 
 import math
@@ -200,40 +199,41 @@ def _score_ahead(
     chart: Chart,
     sentence: int,
     length: int,
-    band: int,
+    width: int,
     part: Part,
     scores: Floats,
     work: Floats,
 ) -> None:
-    """Scores the splits whose children are narrower than `band`, for the band of that width."""
-    starts = _starts(length, band, part)
-    for block in range(starts.start, starts.stop, BAND):
-        for split in range(block + 1, block + BAND + band - 1):
-            for start in range(max(block, split - band + 1), min(block + BAND, starts.stop, split)):
-                found = scores[chart.first[1, sentence] + start]
-                for end in range(start + band, min(start + band + BAND, split + band, length + 1)):
-                    children = _children(chart, sentence, start, end - start, split - start)
-                    score = _score(memory, chart, children, query, work)
-                    found[np.uint64(end - start - band), np.uint64(split - start - 1)] = score
+    """Scores the splits into children narrower than `width`, for that width and the next few.
+
+    It covers `size` widths: the largest power of two that divides `width`, up to `BAND`. As in a
+    Fenwick tree, earlier calls have scored the splits whose children are narrower than `since`.
+    """
+    size = min(width & -width, BAND)
+    since = 0 if size == BAND else width - size
+    starts, band = _starts(length, width, part), width // BAND * BAND
+    for split in range(starts.start + 1, starts.stop + width - 1):
+        for start in range(max(starts.start, split - width + 1), min(starts.stop, split)):
+            left, found = split - start, scores[chart.first[1, sentence] + start]
+            first = max(start + width, split + since if left < since else 0)
+            for end in range(first, min(start + width + size, split + width, length + 1)):
+                children = _children(chart, sentence, start, end - start, left)
+                score = _score(memory, chart, children, query, work)
+                found[np.uint64(end - start - band), np.uint64(left - 1)] = score
 
 
 @helper
 def _fill_cell(
     memory: Floats,
-    query: Floats,
     chart: Chart,
     span: tuple[int, int, int],
     soft: bool,
     scores: Floats,
     splits: Candidates,
 ) -> None:
-    """Completes the `scores` of `span` (sentence, start, width), and writes its state."""
+    """Writes the state of `span` (sentence, start, width), from the `scores` of its splits."""
     sentence, start, width = span
-    d, band, work = chart.d, width // BAND * BAND, splits.work
-    for k in range(width - 1):
-        if k + 1 >= band or width - k - 1 >= band:
-            children = _children(chart, sentence, start, width, k + 1)
-            scores[k] = _score(memory, chart, children, query, work)
+    d, work = chart.d, splits.work
     best, state = _best(scores, width - 1), _state(chart, sentence, start, width)
     chart.left_widths[chart.first[width, sentence] + start] = best + 1
     mixes = soft or math.isnan(scores[best])  # NaN must not pass for a choice.
@@ -266,13 +266,10 @@ def fill(
     query, splits = weights.vector, _new_candidates(lengths[0], 1, weights.d)
     for width in range(narrowest, widest + 1):
         for sentence, length in enumerate(lengths):
-            if width % BAND == 0:
-                _score_ahead(
-                    memory, query, chart, sentence, length, width, part, scores, splits.work
-                )
+            _score_ahead(memory, query, chart, sentence, length, width, part, scores, splits.work)
             for start in _starts(length, width, part) if width > 1 else range(0):
                 found = scores[chart.first[1, sentence] + start, width % BAND]
-                _fill_cell(memory, query, chart, (sentence, start, width), soft, found, splits)
+                _fill_cell(memory, chart, (sentence, start, width), soft, found, splits)
         for side in range(LEFT, RIGHT + 1):
             states, gates = _cells_on_side(chart, lengths, side, width, width, part)
             project(weights.maps[side], memory, states, gates)
