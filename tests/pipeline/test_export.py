@@ -170,6 +170,15 @@ def test_a_loaded_folder_pickles_and_exports_again(folder, tmp_path):
     assert_exports(pickle.loads(pickle.dumps(model)), tmp_path)
 
 
+def test_a_loaded_model_has_its_own_aligned_weights(folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    weights = list(lt_plugin.load(copy).parser.parameters())
+    file = copy / "model.safetensors"
+    file.write_bytes(bytes(file.stat().st_size))
+    assert all(map(torch.equal, weights, lt_plugin.load(folder).parser.parameters()))
+    assert all(weight.data_ptr() % 64 == 0 for weight in weights)
+
+
 def test_overrides(folder):
     assert (
         lt_plugin.load(folder, "cpu", '{"model.encoder.beam_size": 1}').parser.encoder.beam_size
@@ -261,7 +270,7 @@ def test_nothing_is_lost_to_an_export(original, folder, tmp_path, monkeypatch):
 
 
 def test_a_repository_on_the_hub(original, folder, tmp_path, monkeypatch):
-    import huggingface_hub
+    huggingface_hub = pytest.importorskip("huggingface_hub", "0.17")  # For `endpoint`.
 
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):

@@ -102,7 +102,8 @@ def _give_weights(module: torch.nn.Module, stored: dict[str, torch.Tensor], name
     for key, weight in weights.items():
         if weight.shape != stored[key].shape:
             raise ValueError(f"the settings change the size of {key}")
-        weight.data = stored[key]
+        # The stored one maps the file, and is unaligned, which changes the BLAS's rounding.
+        weight.data = stored[key].clone()
     # A parser whose scores are NaN may still pick a tree, and give finite output.
     if broken := [key for key, w in module.named_parameters() if not w.sum().isfinite()]:
         logger.warning("%s is damaged: these weights are not finite: %s", name, ", ".join(broken))
