@@ -10,6 +10,7 @@ from allennlp.nn import util
 from lt_plugin.data import NliReader, WholeBatchCollator
 from lt_plugin.models import metrics
 from lt_plugin.pipeline import encoding
+from tests.nn.cases import needs_new_torch
 
 
 def model_and_batch(toy_data, encoder, **reader):
@@ -28,6 +29,7 @@ def model_and_batch(toy_data, encoder, **reader):
 
 
 @pytest.mark.parametrize("encoder", ["bssr", "cky", "st_gumbel", "rl_spinn", "tree_lstm", "spinn"])
+@needs_new_torch
 def test_a_training_step_reads_nothing_from_the_device(encoder, toy_data, monkeypatch):
     """A meta tensor has no values, so any read back to the host raises."""
     model, batch = model_and_batch(toy_data, encoder)

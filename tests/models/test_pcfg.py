@@ -14,6 +14,7 @@ import lt_plugin as plugin
 from lt_plugin import trees
 from lt_plugin.data.synthetic import toy_language
 from lt_plugin.models import PcfgModel
+from tests.nn.cases import needs_new_torch
 from tests.runs import FIXTURES, lt_plugin, metrics, predict, read_jsonl, train
 
 SMALL = {"model.nonterminals": 8, "model.preterminals": 8, "model.symbol_dim": 16}
@@ -174,6 +175,7 @@ def test_surprisal_is_the_drop_in_the_prefix_probability(from_prose):
     assert whole.unknown == [False] * 5 + [True, False]
 
 
+@needs_new_torch
 def test_a_training_step_reads_nothing_from_the_device(from_prose):
     loaded = plugin.load(from_prose)
     model, reader = loaded.model.to("meta").train(), loaded.archive.dataset_reader

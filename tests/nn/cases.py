@@ -13,6 +13,7 @@ from lt_plugin import nn, trees
 from tests.nn import naive
 
 needs_numba = pytest.mark.skipif(not find_spec("numba"), reason="needs Numba")
+needs_new_torch = pytest.mark.skipif(torch.__version__ < "2.4", reason="needs torch 2.4")
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 PATHS = [
     pytest.param(("portable", torch.float64, "cpu"), id="portable"),

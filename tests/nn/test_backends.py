@@ -6,7 +6,7 @@ import torch
 
 from lt_plugin import nn
 from lt_plugin.nn._kernels import source_digest
-from tests.nn.cases import KERNEL_OPERATIONS, make, needs_numba
+from tests.nn.cases import KERNEL_OPERATIONS, make, needs_new_torch, needs_numba
 
 
 @needs_numba
@@ -54,7 +54,7 @@ def test_a_second_derivative_is_refused(name, backend):
         torch.autograd.grad(loss + gradient.square().sum(), [*encoder.cell.parameters()][1])
 
 
-@pytest.mark.skipif(torch.__version__ < "2.4", reason="needs torch 2.4")
+@needs_new_torch
 @pytest.mark.parametrize("name", ["cky", "bssr"])
 @pytest.mark.slow
 def test_a_model_that_holds_an_encoder_compiles(name):

@@ -7,7 +7,7 @@ import torch
 
 from lt_plugin.nn.chart import best_tree, crossing, log_partition, marginals
 from tests.nn import naive
-from tests.nn.cases import needs_numba
+from tests.nn.cases import needs_new_torch, needs_numba
 
 LENGTHS = [3, 6, 1, 2, 5]
 backends = pytest.mark.parametrize(
@@ -86,6 +86,7 @@ def test_crossing():
         ]
 
 
+@needs_new_torch
 def test_the_portable_path_reads_nothing_from_the_device():
     scores = torch.empty(len(LENGTHS), 6, 7, device="meta", requires_grad=True)
     log_partition(scores, LENGTHS).sum().backward()

@@ -11,7 +11,7 @@ import torch
 
 from lt_plugin import nn, trees
 from lt_plugin.trees import Tree
-from tests.nn.cases import DEVICES, LENGTHS, gold_for, randomise, scattered_batch
+from tests.nn.cases import DEVICES, LENGTHS, gold_for, needs_new_torch, randomise, scattered_batch
 from tests.nn.test_portable import Calls
 
 
@@ -130,7 +130,7 @@ def calls_on_meta(given):
     return mode.calls
 
 
-@pytest.mark.skipif(torch.__version__ < "2.4", reason="needs torch 2.4")
+@needs_new_torch
 def test_calls_follow_the_height_and_stay_on_the_device():
     short, medium, long = (calls_on_meta([trees.left_branching("x" * n)]) for n in (4, 6, 8))
     assert len(long) - len(medium) == len(medium) - len(short) > 0
@@ -143,7 +143,7 @@ def test_calls_follow_the_height_and_stay_on_the_device():
     assert {op.partition(".")[0] for op in with_host_tensors(long)} <= {"_to_copy", "lift_fresh"}
 
 
-@pytest.mark.skipif(torch.__version__ < "2.4", reason="needs torch 2.4")
+@needs_new_torch
 def test_the_numbers_computed_follow_the_forests_size():
     def numbers(length):
         calls = calls_on_meta([trees.balanced("x" * length)])
@@ -152,7 +152,7 @@ def test_the_numbers_computed_follow_the_forests_size():
     assert 1.9 < numbers(256) / numbers(128) < 2.1
 
 
-@pytest.mark.skipif(torch.__version__ < "2.4", reason="needs torch 2.4")
+@needs_new_torch
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_autocast(dtype, device):

@@ -11,7 +11,7 @@ import torch
 from lt_plugin import nn
 from lt_plugin.nn.pcfg import MAX_LENGTH
 from tests.nn import naive
-from tests.nn.cases import needs_numba
+from tests.nn.cases import needs_new_torch, needs_numba
 
 N, M, WORDS = 2, 3, 4
 
@@ -181,6 +181,7 @@ def test_a_second_derivative_is_refused(grammar):
         gradient.square().sum().backward()
 
 
+@needs_new_torch
 def test_the_portable_path_stays_on_its_device():
     grammar = nn.Pcfg(WORDS, N, M).to("meta")
     words = torch.zeros(3, 5, dtype=torch.long, device="meta")

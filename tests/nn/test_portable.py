@@ -7,9 +7,9 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from lt_plugin import nn
-from tests.nn.cases import DEVICES, ENCODERS, gold_for, make
+from tests.nn.cases import DEVICES, ENCODERS, gold_for, make, needs_new_torch
 
-pytestmark = pytest.mark.skipif(torch.__version__ < "2.4", reason="needs torch 2.4")
+pytestmark = needs_new_torch
 
 
 class Calls(TorchDispatchMode):

@@ -9,7 +9,7 @@ from lt_plugin import nn
 from lt_plugin.nn.rnng import search
 from lt_plugin.nn.rnng.actions import to_actions, to_brackets
 from tests.nn import naive_rnng as naive
-from tests.nn.cases import DEVICES
+from tests.nn.cases import DEVICES, needs_new_torch
 from tests.nn.test_portable import Calls
 
 
@@ -152,7 +152,7 @@ def calls_on_meta(lengths):
     return mode.calls
 
 
-@pytest.mark.skipif(torch.__version__ < "2.4", reason="needs torch 2.4")
+@needs_new_torch
 def test_calls_are_linear_in_length_and_stay_on_the_device():
     short, medium, long = (calls_on_meta([n, 2]) for n in (3, 4, 5))
     assert len(long) - len(medium) == len(medium) - len(short)
@@ -163,6 +163,7 @@ def test_calls_are_linear_in_length_and_stay_on_the_device():
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("weights", [torch.float32, torch.bfloat16])
+@needs_new_torch
 def test_low_precision_keeps_probabilities_in_float32(weights, device):
     model, words = nn.Rnng(7, 2, 8).eval().to(device), torch.randint(7, (1, 6), device=device)
     trees = [random_brackets(random.Random(0), 0, 6)]

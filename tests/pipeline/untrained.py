@@ -47,5 +47,6 @@ def tiny_roberta(folder):
     )
     RobertaTokenizerFast(folder / "vocab.json", folder / "merges.txt").save_pretrained(folder)
     sizes = {"num_hidden_layers": 2, "num_attention_heads": 1, "intermediate_size": 8}
-    RobertaModel(RobertaConfig(len(pieces), 8, **sizes)).save_pretrained(folder)
+    config = RobertaConfig(vocab_size=len(pieces), hidden_size=8, **sizes)
+    RobertaModel(config).save_pretrained(folder)
     return str(folder)

@@ -10,9 +10,10 @@ from allennlp.training import GradientDescentTrainer
 from lt_plugin.nn import TreeEncoder
 from lt_plugin.nn.layout.autograd import autocast_type
 from lt_plugin.training import Bfloat16, FusedAdam
+from tests.nn.cases import needs_new_torch
 from tests.runs import config, train
 
-pytestmark = pytest.mark.skipif(torch.__version__ < "2.4", reason="needs torch 2.4")
+pytestmark = needs_new_torch
 
 SMALL = {"model.encoder.hidden_dim": 8, "trainer.checkpointer.save_every_num_batches": 2}
 
