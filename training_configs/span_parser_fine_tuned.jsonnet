@@ -4,7 +4,7 @@
   trainer+: {
     optimizer+: {
       // Most of a multilingual model is word pieces that one treebank never has.
-      parameter_groups: [
+      parameter_groups+: [
         [['word_embeddings'], { requires_grad: false }],
         [['fine_tuned\\.(?!.*word_embeddings)'], { lr: 5e-5 }],
       ],

@@ -5,23 +5,23 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Optional
 
+import numpy as np
 import torch
 from allennlp.common.checks import ConfigurationError
 from allennlp.data import DatasetReader, Vocabulary
 from allennlp.models import Model
 from torch import Tensor
 from torch.nn.functional import cross_entropy
-from torch.nn.utils.rnn import pad_sequence
 
 from lt_plugin import nn
 from lt_plugin.data.readers.span_trees import LABELS, TAGS, is_whole
 from lt_plugin.models.metrics import Means
 from lt_plugin.nn import chart
-from lt_plugin.nn.span_parser import Words
+from lt_plugin.nn.span_parser import Features, Words
 from lt_plugin.pipeline.feature_store import FeatureStore
 from lt_plugin.pipeline.features import DEFAULT_MODEL, PretrainedFeatures
 from lt_plugin.pipeline.sentence import Example, Sentence
-from lt_plugin.pipeline.span_parser import LIKELY, MAX_LENGTH, TrainedSpanParser, words_before
+from lt_plugin.pipeline.span_parser import MAX_LENGTH, TrainedSpanParser, words_before
 from lt_plugin.pipeline.spelling_features import SpellingFeatures
 from lt_plugin.trees import CONVENTIONS, labelled_scores
 
@@ -40,8 +40,8 @@ class SpanParserModel(Model):
         The pretrained encoder, as for `PretrainedFeatures`. With a `model_name` of null, the words'
         vectors are learnt from their spelling; set `recurrent_dim` then.
     feature_file :
-        Where a frozen encoder's vectors are kept during training. Runs may share one. By default it
-        is `features.sqlite` in the run's folder.
+        Where a frozen encoder's features are kept during training. Runs may share one. By default
+        it is `features.sqlite` in the run's folder.
     pretrained_file :
         The weights of another span parser to start from, such as its `best.th`.
     """
@@ -73,13 +73,13 @@ class SpanParserModel(Model):
         labels = labels and ["", *labels]
         sizes = features.output_dim, hidden_dim, recurrent_dim, len(labels), len(tags)
         try:
-            network = nn.SpanParser(*sizes, dropout, backend)
+            network = nn.SpanParser(*sizes, dropout, backend, features.heads)
         except ValueError as error:
             raise ConfigurationError(str(error)) from error
         settings = skip_marks, threshold, max_length
         self.parser = TrainedSpanParser(features, network, labels, tags, *settings)
         if pretrained_file is not None:  # It may lack the classifiers for labels and tags.
-            self.load_state_dict(torch.load(pretrained_file, "cpu", weights_only=True), False)
+            self.load_state_dict(torch.load(pretrained_file, "cpu"), strict=False)
         self._label_ids = {label: k for k, label in enumerate(labels)}
         self._tag_ids: dict[str | None, int] = {tag: k for k, tag in enumerate(tags)}
         self._feature_file = feature_file or Path(self.serialization_dir or ".", "features.sqlite")
@@ -106,11 +106,11 @@ class SpanParserModel(Model):
             self.keep_features_in(self._feature_file)
         if not self._store:  # A model that is loaded to predict or evaluate writes no file.
             return self.parser.encode(sentences, features(words))
-        vectors = pad_sequence(self._store(words), batch_first=True)
-        return self.parser.encode(sentences, vectors.to(next(self.parameters())))
+        stored = (part.to(next(self.parameters())) for part in self._store(words))
+        return self.parser.encode(sentences, Features(*stored))
 
     def keep_features_in(self, path: str | Path) -> None:
-        """From now on, reads a frozen encoder's vectors from that file, and adds new ones to it."""
+        """From now on, reads a frozen encoder's features from that file, and adds new ones."""
         features = self.parser.features
         if isinstance(features, PretrainedFeatures) and not features.trainable:
             self._store = FeatureStore(path, features)
@@ -133,18 +133,19 @@ class SpanParserModel(Model):
         tags = torch.full(words.states.shape[:2], _UNKNOWN)
         for row, sentence in enumerate(sentences):
             self._fill_targets(sentence, brackets[row].numpy(), labels[row].numpy(), tags[row])
-        brackets, labels, tags = (each.to(scores.device) for each in (brackets, labels, tags))
-        loss = network.loss(scores, words.lengths, brackets).sum()
+        crossing, device = chart.crossing(brackets), scores.device
+        loss = network.loss(scores, words.lengths, brackets.to(device)).sum()
         if network.labels:
             # Each span counts as much as it is likely in the binary trees that agree with the gold.
-            agreeing = scores.masked_fill(chart.crossing(brackets), -math.inf)
+            agreeing = scores.masked_fill(crossing.to(device), -math.inf)
             weights = chart.marginals(agreeing, words.lengths, network.backend)
-            chosen = (weights >= LIKELY) & (labels != _UNKNOWN)
-            logits = network.label_scores(words, chosen.nonzero())
-            loss = loss + cross_entropy(logits, labels[chosen], reduction="none") @ weights[chosen]
+            chosen = ~crossing & (labels != _UNKNOWN)
+            spans, wanted = chosen.nonzero().to(device), labels[chosen].to(device)
+            losses = cross_entropy(network.label_scores(words, spans), wanted, reduction="none")
+            loss = loss + losses @ weights[spans.unbind(1)]
         if network.tags:
             logits = network.tag_scores(words).flatten(0, 1)
-            loss = loss + cross_entropy(logits, tags.flatten(), reduction="sum")
+            loss = loss + cross_entropy(logits, tags.flatten().to(device), reduction="sum")
         return loss
 
     def _fill_targets(self, sentence: Sentence, brackets: Any, labels: Any, tags: Tensor) -> None:
@@ -157,7 +158,7 @@ class SpanParserModel(Model):
         if not tree.is_labelled:
             return
         if is_whole(tree):
-            labels[:] = 0
+            labels[np.triu_indices(before[-1], 1, before[-1] + 1)] = 0
             tags[: len(tree)] = torch.tensor([self._tag_ids.get(t, _UNKNOWN) for t in tree.tags])
         labels[range(before[-1]), range(1, before[-1] + 1)] = 0
         chains = tree.labels  # Of spans with the same words, the root or else the innermost counts.

@@ -1,4 +1,4 @@
-"""A parser that scores each span from the vectors of the words at its edges."""
+"""A parser that scores each span from the words at its edges, and the attention across them."""
 
 import math
 from collections.abc import Sequence
@@ -10,11 +10,26 @@ from torch.nn.functional import pad
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from lt_plugin.nn import chart
+from lt_plugin.nn.attention_cut import AttentionCut
 from lt_plugin.nn.encoder import check_choice, check_positive
 from lt_plugin.nn.traits import Traits
 
 _WIDTHS = 32  # Wider spans share one embedding.
 _TOKENS_TO_MEASURE = 20_000
+
+
+class Features(NamedTuple):
+    """What a span parser reads of some sentences, with zeros for padding.
+
+    # Attributes
+
+    vectors : `(batch, tokens, size)`
+    attention : `(batch, tokens, tokens, heads)`
+        How much each head of a transformer attends from one token to another.
+    """
+
+    vectors: Tensor
+    attention: Tensor
 
 
 class Words(NamedTuple):
@@ -28,18 +43,22 @@ class Words(NamedTuple):
         Which token each word is.
     lengths :
         The number of words in each row.
+    attention : `(batch, words, words, heads)`
+        Between the words, if the parser reads attention.
     """
 
     states: Tensor
     places: Tensor
     lengths: Sequence[int]
+    attention: Tensor | None = None
 
 
 class SpanParser(torch.nn.Module):
     """A conditional random field over binary trees, with a classifier for labels and one for tags.
 
     A span's score is w · ReLU(A·first + B·last + C·before + D·after + E[width]), from the vectors
-    of its first and last words and of the tokens just outside it. It takes O(n³) time.
+    of its first and last words and of the tokens just outside it. With `heads`, the score of
+    `AttentionCut` is added. It takes O(n³) time.
 
     >>> parser = SpanParser(input_dim=8)
     >>> words = parser.encode(torch.randn(2, 5, 8), [5, 3])
@@ -51,7 +70,7 @@ class SpanParser(torch.nn.Module):
     input_dim :
         The size of a token's vector.
     hidden_dim :
-        The size of a span's vector.
+        The size of a span's vector. With 0, the attention alone gives the scores.
     recurrent_dim :
         If not 0, a bidirectional LSTM of this size each way reads the tokens first.
     labels, tags :
@@ -60,6 +79,8 @@ class SpanParser(torch.nn.Module):
         On the tokens' vectors.
     backend :
         `"auto"`, `"portable"` or `"fused"`, for the chart. The kernels are for a CPU.
+    heads :
+        How many attention heads `encode` is given, or 0 for none.
     """
 
     traits = Traits(cost_exponent=2)
@@ -73,28 +94,40 @@ class SpanParser(torch.nn.Module):
         tags: int = 0,
         dropout: float = 0.6,
         backend: str = "auto",
+        heads: int = 0,
     ) -> None:
         super().__init__()
         check_choice("backend", backend, chart.spans.SUM.backends)
-        check_positive(input_dim=input_dim, hidden_dim=hidden_dim)
+        check_positive(input_dim=input_dim)
+        if hidden_dim or labels or not heads:
+            check_positive(hidden_dim=hidden_dim)
         self.input_dim, self.hidden_dim, self.recurrent_dim = input_dim, hidden_dim, recurrent_dim
         self.labels, self.tags, self.dropout, self.backend = labels, tags, dropout, backend
+        self.heads = heads
         self.standardise = _Standardise(input_dim)
         size = 2 * recurrent_dim or input_dim
         if recurrent_dim:
             self.lstm = torch.nn.LSTM(input_dim, recurrent_dim, bidirectional=True)
-        self.to_score = _SpanNetwork(size, hidden_dim, 1)
+        if hidden_dim:
+            self.to_score = _SpanNetwork(size, hidden_dim, 1)
+        if heads:
+            self.cut = AttentionCut(heads)
         if labels:
             self.to_label = _SpanNetwork(size, hidden_dim, labels)
         if tags:
             self.to_tag = torch.nn.Linear(size, tags)
 
     def encode(
-        self, vectors: Tensor, lengths: Sequence[int], places: Sequence[Sequence[int]] | None = None
+        self,
+        vectors: Tensor,
+        lengths: Sequence[int],
+        places: Sequence[Sequence[int]] | None = None,
+        attention: Tensor | None = None,
     ) -> Words:
         """Reads `vectors` (batch, tokens, `input_dim`), of which a row's first `lengths` count.
 
         `places` lists the tokens of each row that its tree covers. By default it covers all.
+        `attention` is as in `Features`.
         """
         sizes = torch.tensor(lengths)
         mask = (torch.arange(vectors.size(1)) < sizes[:, None]).to(vectors.device)
@@ -105,11 +138,19 @@ class SpanParser(torch.nn.Module):
         places = places or [range(length) for length in lengths]
         counts = [len(row) for row in places]
         padded = [[*row, *[0] * (max(counts) - len(row))] for row in places]
-        return Words(states, torch.tensor(padded, device=vectors.device), counts)
+        words = Words(states, torch.tensor(padded, device=vectors.device), counts)
+        if not self.heads:
+            return words
+        if attention is None or attention.size(-1) != self.heads:
+            raise ValueError(f"this parser needs the attention of {self.heads} heads")
+        return words._replace(attention=_between(words, attention))
 
     def forward(self, words: Words) -> Tensor:
         """Each span's score at `[row, start, end]`, as the functions of `nn.chart` take them."""
-        return self.to_score.every_span(words)[..., 0]
+        if not self.hidden_dim:
+            return self.cut(words.attention)
+        scores = self.to_score.every_span(words)[..., 0]
+        return scores + self.cut(words.attention) if self.heads else scores
 
     def loss(self, scores: Tensor, lengths: Sequence[int], brackets: Tensor) -> Tensor:
         """−log P(the tree has all the spans that are true in `brackets`), (batch,).
@@ -130,6 +171,15 @@ class SpanParser(torch.nn.Module):
 
     def _drop(self, vectors: Tensor) -> Tensor:
         return torch.nn.functional.dropout(vectors, self.dropout, self.training)
+
+
+def _between(words: Words, attention: Tensor) -> Tensor:
+    """The attention between words alone, with zeros for padding."""
+    batch, longest = words.places.shape
+    real = (torch.arange(longest) < torch.tensor(words.lengths)[:, None]).to(attention)
+    rows = torch.arange(batch, device=attention.device)[:, None, None]
+    chosen = attention[rows, words.places[:, :, None], words.places[:, None]]
+    return chosen * (real[:, :, None] * real[:, None])[..., None]
 
 
 class _SpanNetwork(torch.nn.Module):
@@ -178,10 +228,12 @@ class _Standardise(torch.nn.Module):
         self.register_buffer("moments", torch.stack([torch.zeros(size), torch.ones(size)]))
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
-        if self.training and self.count < _TOKENS_TO_MEASURE:
-            seen = vectors.detach()[mask].to(self.moments)
-            self.count += len(seen)
-            measured = torch.stack([seen.mean(0), seen.square().mean(0)])
-            self.moments.lerp_(measured, len(seen) / self.count)
+        if self.training:
+            counted = (mask & (self.count < _TOKENS_TO_MEASURE)).flatten().to(self.moments)
+            seen = vectors.detach().flatten(0, 1).to(self.moments)
+            with torch.autocast("cuda" if seen.is_cuda else "cpu", enabled=False):
+                sums = torch.stack([counted @ seen, counted @ seen.square()])
+            self.count += counted.sum().long()
+            self.moments += (sums - counted.sum() * self.moments) / self.count
         mean, square = self.moments
         return (vectors - mean) * (square - mean.square()).clamp(min=1e-4).rsqrt()

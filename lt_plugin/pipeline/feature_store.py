@@ -1,4 +1,4 @@
-"""A file that keeps a frozen encoder's vectors, so that each sentence is encoded once."""
+"""A file that keeps a frozen encoder's features, so that each sentence is encoded once."""
 
 import hashlib
 import json
@@ -8,9 +8,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import torch
-from torch import Tensor
 
 from lt_plugin.errors import SettingError
+from lt_plugin.nn.span_parser import Features
 from lt_plugin.pipeline.features import PretrainedFeatures
 from lt_plugin.trees.brackets import unescape
 
@@ -19,7 +19,7 @@ _WAIT_SECONDS = 600
 
 
 class FeatureStore:
-    """An SQLite table from an encoder and a sentence to its words' vectors, in float16.
+    """An SQLite table from an encoder and a sentence to its `Features`, in float16.
 
     Several processes may share the file, and one that is killed leaves it whole.
     """
@@ -27,32 +27,46 @@ class FeatureStore:
     def __init__(self, path: str | Path, features: PretrainedFeatures) -> None:
         self.path, self.features = Path(path), features
 
-    def __call__(self, sentences: Sequence[Sequence[str]]) -> list[Tensor]:
-        """Each sentence's vectors, (words, size). Those that the file lacks are added to it."""
+    def __call__(self, sentences: Sequence[Sequence[str]]) -> Features:
+        """The features of a batch. Those that the file lacks are added to it."""
         keys = [self._key(words) for words in sentences]
         with self._opened() as file:
-            query = "SELECT key, vectors FROM features WHERE key = ?"
+            query = "SELECT key, numbers FROM sentences WHERE key = ?"
             found = dict(row for key in keys for row in file.execute(query, [key]))
             if missing := {k: s for k, s in zip(keys, sentences, strict=True) if k not in found}:
                 computed = dict(zip(missing, self._encode(list(missing.values())), strict=True))
-                file.executemany("INSERT OR IGNORE INTO features VALUES (?, ?)", computed.items())
+                file.executemany("INSERT OR IGNORE INTO sentences VALUES (?, ?)", computed.items())
                 found |= computed
-        rows = (torch.frombuffer(bytearray(found[key]), dtype=torch.float16) for key in keys)
-        return [row.view(-1, self.features.output_dim).float() for row in rows]
+        longest, size, heads = (
+            max(map(len, sentences)),
+            self.features.output_dim,
+            self.features.heads,
+        )
+        vectors = torch.zeros(len(keys), longest, size)
+        attention = torch.zeros(len(keys), longest, longest, heads)
+        for row, (key, n) in enumerate(zip(keys, map(len, sentences), strict=True)):
+            numbers = torch.frombuffer(bytearray(found[key]), dtype=torch.float16)
+            vectors[row, :n] = numbers[: n * size].view(n, size)
+            attention[row, :n, :n] = numbers[n * size :].view(n, n, heads)
+        return Features(vectors, attention)
 
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with closing(sqlite3.connect(self.path, timeout=_WAIT_SECONDS)) as file, file:
-                file.execute("CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, vectors)")
+                file.execute("CREATE TABLE IF NOT EXISTS sentences (key BLOB PRIMARY KEY, numbers)")
                 yield file
         except sqlite3.Error as error:
             raise SettingError(f"{self.path}: cannot keep features there: {error}") from error
 
     def _encode(self, sentences: list[Sequence[str]]) -> list[bytes]:
-        vectors = self.features(sentences).clamp(-_LARGEST, _LARGEST).half().cpu().numpy()
-        return [row[: len(words)].tobytes() for row, words in zip(vectors, sentences, strict=True)]
+        vectors, attention = (
+            part.clamp(-_LARGEST, _LARGEST).half().cpu().numpy()
+            for part in self.features(sentences, rough=True)
+        )
+        lengths = enumerate(map(len, sentences))
+        return [vectors[row, :n].tobytes() + attention[row, :n, :n].tobytes() for row, n in lengths]
 
     def _key(self, words: Sequence[str]) -> bytes:
         text = json.dumps([self.features.model_name, self.features.layers, [*map(unescape, words)]])

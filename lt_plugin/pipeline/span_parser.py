@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from lt_plugin.nn import SpanParser, chart
-from lt_plugin.nn.span_parser import Words
+from lt_plugin.nn.span_parser import Features, Words
 from lt_plugin.pipeline.features import PretrainedFeatures
 from lt_plugin.pipeline.guides import guide_table
 from lt_plugin.pipeline.limits import Limits
@@ -20,9 +20,8 @@ from lt_plugin.pipeline.spelling_features import SpellingFeatures
 from lt_plugin.trees import Span, Tree, attach_marks, find_pieces, is_mark, to_ptb
 
 MAX_LENGTH = 512
-LIKELY = 0.01
-"""Only a span that is in the binary tree with at least this probability is given a label."""
 
+_LIKELY = 0.01  # Only a span with at least this probability is given a label.
 _BREAKS_PAIR = -5.0
 _CELLS_IN_A_BATCH = 64 * 40**2
 
@@ -80,9 +79,10 @@ class TrainedSpanParser(torch.nn.Module, TrainedParser):
         words = [k for k, word in enumerate(sentence.words) if not is_mark(word)]
         return words if self.skip_marks and words else list(range(len(sentence.tokens)))
 
-    def encode(self, sentences: Sequence[Sentence], vectors: Tensor) -> Words:
+    def encode(self, sentences: Sequence[Sentence], features: Features) -> Words:
         lengths = [len(sentence.tokens) for sentence in sentences]
-        return self.network.encode(vectors, lengths, list(map(self.places, sentences)))
+        places = list(map(self.places, sentences))
+        return self.network.encode(features.vectors, lengths, places, features.attention)
 
     @torch.no_grad()
     def decode(self, sentences: Sequence[Sentence], words: Words, scores: Tensor) -> list[Parsed]:
@@ -93,7 +93,7 @@ class TrainedSpanParser(torch.nn.Module, TrainedParser):
         table = chart.marginals(scores.nan_to_num(0, 0, 0), words.lengths, self.network.backend)
         names: list[dict[Span, str]] = [{} for _ in sentences]
         if self.labels:
-            spans = (table >= LIKELY).nonzero()
+            spans = (table >= _LIKELY).nonzero()
             chances = self.network.label_scores(words, spans).float().softmax(-1)
             table[spans.unbind(1)] *= 1 - chances[:, 0]
             best = chances[:, 1:].argmax(-1) + 1

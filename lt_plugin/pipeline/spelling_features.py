@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import torch
-from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
+
+from lt_plugin.nn.span_parser import Features
 
 
 class SpellingFeatures(torch.nn.Module):
@@ -15,7 +16,7 @@ class SpellingFeatures(torch.nn.Module):
     These are hashed into `buckets` rows, so there is no vocabulary and no unknown word.
     """
 
-    trainable = True
+    trainable, heads = True, 0
 
     def __init__(self, output_dim: int = 96, buckets: int = 16_384) -> None:
         super().__init__()
@@ -23,12 +24,13 @@ class SpellingFeatures(torch.nn.Module):
         self.embedding = torch.nn.EmbeddingBag(buckets, output_dim, mode="sum")
         torch.nn.init.normal_(self.embedding.weight, std=0.02)
 
-    def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:
-        """The words' vectors, (batch, longest, `output_dim`), with zeros for padding."""
+    def forward(self, sentences: Sequence[Sequence[str]]) -> Features:
         hashes = [_hashes(word) for words in sentences for word in words]
         ids = torch.tensor(hashes, device=self.embedding.weight.device)
-        vectors = self.embedding(ids % self.buckets)
-        return pad_sequence(vectors.split([len(words) for words in sentences]), batch_first=True)
+        rows = self.embedding(ids % self.buckets).split([len(words) for words in sentences])
+        vectors = pad_sequence(rows, batch_first=True)
+        batch, longest, _ = vectors.shape
+        return Features(vectors, vectors.new_zeros(batch, longest, longest, self.heads))
 
 
 @lru_cache(maxsize=1 << 16)

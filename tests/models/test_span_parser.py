@@ -8,9 +8,11 @@ import pytest
 import torch
 
 from lt_plugin import load
+from lt_plugin.models.archives import read_archive
 from lt_plugin.pipeline.sentence import Sentence
 from lt_plugin.trees import Tree, labelled_scores, to_ptb
 from tests.languages import tiny_encoder, treebank, write_lines
+from tests.nn.cases import needs_new_torch
 from tests.runs import config_folder, lt_plugin, metrics, predict
 
 DEV = treebank(20, seed=1)
@@ -82,7 +84,12 @@ def test_fine_tuning_changes_the_encoder(tmp_path):
     assert train(tmp_path, map(to_ptb, treebank(24)), "span_parser_fine_tuned", **once) == 0
     tuned = load(tmp_path / "run").parser.features
     first = type(tuned)(tuned.model_name)
-    assert not torch.equal(tuned([["a", "fox"]]), first([["a", "fox"]]))
+    assert not torch.equal(tuned([["a", "fox"]]).vectors, first([["a", "fox"]]).vectors)
+
+    assert lt_plugin("export", tmp_path / "run", tmp_path / "exported").status == 0
+    assert len(list(tmp_path.glob("exported/**/*.safetensors"))) == 1
+    exported = load(tmp_path / "exported").parser.features
+    torch.testing.assert_close(exported([["a", "fox"]]), tuned([["a", "fox"]]))
 
 
 def test_partial_trees_without_labels_or_an_encoder(tmp_path):
@@ -91,6 +98,19 @@ def test_partial_trees_without_labels_or_an_encoder(tmp_path):
     assert train(tmp_path, trees, **{"model.model_name": None, "model.recurrent_dim": 8}) == 0
     (found,) = parsed(tmp_path / "run", ["a", "shy", "owl", "watches", "the", "tiny", "goat", "."])
     assert found.tree.is_binary and {(0, 3), (4, 7)} <= set(found.tree.spans)
+
+
+@needs_new_torch
+def test_a_training_step_reads_nothing_from_the_device(run):
+    """A meta tensor has no values, so any read back to the host raises."""
+    archive = read_archive(run / "model.tar.gz")
+    examples = [
+        each["metadata"].metadata for each in archive.dataset_reader.read(run.parent / "dev.txt")
+    ]
+    model = archive.model.train()
+    model.keep_features_in(run / "features.sqlite")  # It has these sentences.
+    model.to("meta")(examples)["loss"].backward()
+    assert all(weight.grad.is_meta for weight in model.parameters())
 
 
 def test_text_without_trees_is_refused(tmp_path):

@@ -1,5 +1,7 @@
 """The span parser's network against its definition, and its loss against brute force."""
 
+from itertools import product
+
 import pytest
 import torch
 
@@ -34,6 +36,37 @@ def test_a_score_comes_from_the_edges_and_the_width():
     for span, logits in zip(spans, labels, strict=True):
         torch.testing.assert_close(scores[span], naive(parser.to_score, *span)[0])
         torch.testing.assert_close(logits, naive(parser.to_label, *span))
+
+
+@pytest.mark.parametrize("hidden_dim", [0, 5])
+def test_a_span_loses_the_attention_across_its_edges(hidden_dim):
+    torch.manual_seed(0)
+    parser, attention = SpanParser(6, hidden_dim, heads=2).eval(), torch.rand(3, 7, 7, 2)
+    log_weights = torch.nn.init.normal_(parser.cut.log_weights)
+    words = parser.encode(torch.randn(3, 7, 6), LENGTHS, PLACES, attention)
+    spans = [(r, a, b) for r, p in enumerate(PLACES) for b in range(len(p) + 1) for a in range(b)]
+
+    def naive(row, start, end):
+        inside, score = PLACES[row][start:end], torch.tensor(0.0)
+        for a, b in product(PLACES[row], repeat=2):
+            if (a in inside) != (b in inside):
+                kind = 2 * (b in inside) + (b < a)
+                score = score - attention[row, a, b].square() @ log_weights[:, kind].exp()
+        return score + (parser.to_score.every_span(words)[row, start, end, 0] if hidden_dim else 0)
+
+    found = parser(words)[torch.tensor(spans).unbind(1)]
+    expected = torch.stack([naive(*span) for span in spans])
+    torch.testing.assert_close(found, expected)
+    weights = torch.randn(len(spans))
+    gradients = (torch.autograd.grad(each @ weights, log_weights) for each in (found, expected))
+    torch.testing.assert_close(*gradients)
+
+
+def test_a_parser_needs_something_to_score_spans_by():
+    with pytest.raises(ValueError, match="hidden_dim"):
+        SpanParser(6, hidden_dim=0)
+    with pytest.raises(ValueError, match="the attention of 2 heads"):
+        SpanParser(6, heads=2).encode(torch.randn(1, 3, 6), [3])
 
 
 @pytest.mark.parametrize("recurrent_dim", [0, 4])

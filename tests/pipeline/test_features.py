@@ -1,5 +1,7 @@
 """Word vectors from a pretrained encoder, and the file that keeps them."""
 
+from itertools import product
+
 import pytest
 import torch
 
@@ -21,29 +23,71 @@ def test_a_word_is_the_mean_of_its_pieces_and_of_the_layers(name):
     states = AutoModel.from_pretrained(name)(**inputs, output_hidden_states=True).hidden_states
     _, the, cat, s, stop, _ = (states[1][0] + states[2][0]) / 2
     features = PretrainedFeatures(name, [1, 2])
-    found = features([["a"] * 9, ["the", "cats", "\u200b", "."]])[1]
+    found = features([["a"] * 9, ["the", "cats", "\u200b", "."]]).vectors[1]
     expected = torch.stack([the, (cat + s) / 2, 0 * the, stop, *[0 * the] * 5])
     torch.testing.assert_close(found, expected)
     assert not features.state_dict()
 
 
+def test_a_word_pays_its_pieces_mean_attention_and_gets_their_sum(name):
+    from transformers import AutoModel, AutoTokenizer
+
+    inputs = AutoTokenizer.from_pretrained(name)("the cats.", return_tensors="pt")
+    encoder = AutoModel.from_pretrained(name, output_attentions=True)
+    _, second, third = encoder(**inputs).attentions
+    of_pieces, pieces = torch.cat([second[0], third[0]]), [[1], [2, 3], [4]]
+    expected = torch.zeros(5, 5, 4)
+    for a, b in product(range(3), repeat=2):
+        expected[a, b] = of_pieces[:, pieces[a]][:, :, pieces[b]].sum(2).mean(1)
+    found = PretrainedFeatures(name, [2, 3])([["a"] * 5, ["the", "cats", "."]])
+    torch.testing.assert_close(found.attention[1], expected)
+
+
+@pytest.mark.parametrize("quick", [False, True])
+def test_bfloat16_is_used_only_on_request_and_where_it_is_quick(name, monkeypatch, quick):
+    monkeypatch.setattr("lt_plugin.pipeline.features.is_quick_at_bfloat16", lambda _: quick)
+    features, text = PretrainedFeatures(name), [["the", "old", "cats"]]
+    for exact, rough in zip(features(text), features(text, rough=True), strict=True):
+        assert torch.equal(exact, rough) != quick
+        torch.testing.assert_close(rough, exact, atol=0.02, rtol=0.02)
+
+
 def test_a_sentence_may_be_longer_than_the_window(name):
     features, words = PretrainedFeatures(name), ["the", "old", "fox", "feeds", "a"] * 12
-    found = features([words])[0]
+    found = features([words]).vectors[0]
     assert features.layers == [2] and found.norm(dim=1).min() > 1
-    torch.testing.assert_close(found[:12], features([words[:16]])[0, :12])
+    torch.testing.assert_close(found[:12], features([words[:16]]).vectors[0, :12])
+    paid = features([words]).attention[0].sum(1)  # The rest goes to a window's two special pieces.
+    assert 0.7 < paid.min() <= paid.max() < 1
 
 
 def test_the_store_encodes_each_sentence_once(name, tmp_path):
     features, encoded = PretrainedFeatures(name), []
-    expected = features([["a", "cat"]])[0]
+    texts = [["-LRB-"], ["fox"], ["a", "cat"]]
+    expected = features(texts, rough=True)
     features.register_forward_pre_hook(lambda _, inputs: encoded.extend(inputs[0]))
     FeatureStore(tmp_path / "file", features)([["a", "cat"], ["("]])
-    found = FeatureStore(tmp_path / "file", features)([["-LRB-"], ["fox"], ["a", "cat"]])
+    found = FeatureStore(tmp_path / "file", features)(texts)
     assert encoded == [["a", "cat"], ["("], ["fox"]]
-    torch.testing.assert_close(found[2], expected, atol=2e-3, rtol=2e-3)
+    torch.testing.assert_close(found, expected, atol=5e-3, rtol=5e-3)
     other = FeatureStore(tmp_path / "file", PretrainedFeatures(name, [3]))([["a", "cat"]])
-    assert not torch.equal(other[0], found[2])
+    assert not torch.equal(other.vectors[0], found.vectors[2])
+
+
+@pytest.mark.parametrize("kind", ["convbert", "deberta-v2", "distilbert", "fnet", "longformer"])
+def test_other_kinds_of_encoder_work_or_are_refused(name, tmp_path, kind):
+    from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 3, "intermediate_size": 8, "vocab_size": 99}
+    heads = {} if kind == "fnet" else {"num_attention_heads": 4}
+    AutoModel.from_config(AutoConfig.for_model(kind, **sizes, **heads)).save_pretrained(tmp_path)
+    AutoTokenizer.from_pretrained(name).save_pretrained(tmp_path)
+    if kind in ("fnet", "longformer"):
+        with pytest.raises(SettingError, match="lacks attention between all words"):
+            PretrainedFeatures(tmp_path)
+    else:
+        attention = PretrainedFeatures(tmp_path)([["the", "old", "cats"]]).attention
+        assert attention.shape == (1, 3, 3, 2 if kind == "convbert" else 4) and attention.min() > 0
 
 
 def test_mistakes_are_named(name, tmp_path):

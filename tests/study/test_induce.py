@@ -10,6 +10,7 @@ import pytest
 from lt_plugin import load
 from lt_plugin.study.induction import recipe
 from lt_plugin.study.induction.text import Text
+from lt_plugin.study.induction.word_vectors import context_vectors
 from lt_plugin.study.run import worker_lock
 from lt_plugin.trees import Tree, labelled_scores, to_ptb
 from tests.languages import tiny_encoder, treebank, write_lines
@@ -106,7 +107,7 @@ def test_a_killed_run_goes_on_to_the_same_result(files, tmp_path):
     assert lt_plugin(*whole).status == 0
     shutil.copytree(tmp_path / "a", tmp_path / "b")
     stages = tmp_path / "b/stages"
-    for path in [*stages.glob("parser/spans.npy"), *stages.glob("grammar_[12]/spans.npy")]:
+    for path in stages.glob("grammar_[12]/spans.npy"):
         path.unlink()
     with forked_lt_plugin(*killed, "--jobs", 2, data=tmp_path, log=tmp_path / "log") as process:
         while process.is_alive() and not list(stages.glob("grammar_[12]/spans.npy")):
@@ -115,6 +116,7 @@ def test_a_killed_run_goes_on_to_the_same_result(files, tmp_path):
     for name in ("grammar_1", "grammar_2"):
         with worker_lock(stages / name).acquire(timeout=60):
             assert (stages / name / "log.txt").exists()
+    assert not (stages / "parser/spans.npy").exists()  # It learnt from them.
     assert lt_plugin(*killed).status == 0
     for path in stages.glob("*/spans.npy"):
         assert np.array_equal(
@@ -147,6 +149,13 @@ def test_a_folder_from_a_later_release_is_refused(induced, files, tmp_path):
 def test_the_recipe_follows_the_model():
     assert "recurrent_dim" in recipe.settings("", model=None)["parser"]
     assert "recurrent_dim" not in recipe.settings("", model="bert")["parser"]
+
+
+def test_words_with_the_same_neighbours_get_the_same_vector():
+    pieces = [[0, 1, 3], [0, 2, 3], [0, 2, 3], [3, 4]]
+    vectors = context_vectors(pieces, vocab_size=6, size=8)
+    same = [(a, b) for b in range(6) for a in range(b) if vectors[a].dist(vectors[b]) < 0.01]
+    assert same == [(1, 2)]
 
 
 def test_a_mirrored_language_branches_left():

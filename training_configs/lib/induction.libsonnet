@@ -17,11 +17,11 @@ local span_parser = import 'span_parser.libsonnet';
   grammar: { nonterminals: 32, preterminals: 48, symbol_dim: 64 },
   grammar_steps: 900,
   grammar_lr: 4e-3,
-  parser: if $.model == null then { recurrent_dim: 96, dropout: 0.3 } else { hidden_dim: 256 },
+  parser: if $.model == null then { recurrent_dim: 96, dropout: 0.15 } else { hidden_dim: 256 },
   // A parser that learns for longer copies the grammars' mistakes.
-  parser_steps: 150,
-  parser_lr: if $.model == null then 4e-3 else 1e-3,
-  tree_steps: 100,
+  parser_steps: if $.model == null then 450 else 150,
+  parser_lr: if $.model == null then 8e-3 else 1e-3,
+  tree_steps: 200,
 
   // A stage `learns_from` a weighted sum of punctuation guides and of earlier stages' span
   // probabilities. For a grammar that is a potential; a span parser learns its best tree.
@@ -61,29 +61,52 @@ local span_parser = import 'span_parser.libsonnet';
     },
   },
 
-  local parser(number, steps, batch_size=16) =
-    local model = { model_name: $.model, layers: $.layers, skip_marks: true } + $.parser;
-    span_parser(model, 1, $.parser_lr, batch_size, seed(number)) {
+  local parser(number, steps, model={}, batch_size=16) =
+    local usual = { model_name: $.model, layers: $.layers, skip_marks: true } + $.parser;
+    span_parser(usual + model, 1, $.parser_lr, batch_size, seed(number)) {
       dataset_reader+: { tokenizer: { type: 'nli', language: $.language } },
       data_loader+: { batches_per_epoch: steps },
       trainer+: quiet,
     },
+  local mean(stages, weight=1) = {
+    [name]: weight / std.length(stages)
+    for name in std.objectFields(stages)
+  },
 
   // Grammars that differ make different mistakes, which their mean cancels.
-  local grammars = {
+  local first_grammars = {
     grammar_1: grammar(1, marks { dangling: -0.5 }),
-    grammar_2: grammar(2, marks { dangling: -1.2 }),
-    grammar_3: grammar(3, marks { dangling: -0.5 }, curriculum=true),
-    grammar_4: grammar(4, marks { rule: 0.3 }),
-    grammar_5: grammar(5, marks),
-    grammar_6: grammar(6, marks { dangling: -0.5 }),
+    grammar_2: grammar(2, marks { dangling: -0.5 }, curriculum=true),
+    grammar_3: grammar(3, marks { dangling: -0.5 }),
+    grammar_4: grammar(4, marks { dangling: -0.5, rule: 0.1 }),
   },
-  local mean = { [name]: 1 / std.length(grammars) for name in std.objectFields(grammars) },
+  // It reads only the encoder's attention, so its mistakes are not the grammars'.
+  local first_parser = if $.model != null then {
+    learns_from: mean(first_grammars),
+    sure_above: 0.8,
+    config: parser(7, $.parser_steps, { hidden_dim: 0 }),
+  } else {
+    learns_from: mean(first_grammars) { rule: 0.15 },
+    sure_above: 0.65,
+    config: parser(7, $.parser_steps),
+  },
+  local faint_marks = { [name]: marks[name] / 3 for name in std.objectFields(marks) },
+  local last_grammars = {
+    grammar_5: grammar(5, faint_marks + mean(first_grammars) { dangling: -0.3, first_parser: 2 }),
+    grammar_6: grammar(6, marks + mean(first_grammars) { dangling: -0.5, first_parser: 1.5 }, curriculum=true),
+  },
+  local last_parser = {
+    learns_from: mean(last_grammars, 2 / 3) { first_parser: 1 / 3 },
+    sure_above: 0.65,
+    config: parser(8, $.parser_steps),
+  },
 
   // The stages of a round run side by side.
   rounds(tree_files):: [
-    grammars,
-    { parser: { learns_from: mean { rule: 0.15 }, sure_above: 0.65, config: parser(8, $.parser_steps) } },
+    first_grammars,
+    { first_parser: first_parser },
+    last_grammars,
+    { parser: last_parser },
   ] + if tree_files == [] then [] else [
     {
       with_trees: {

@@ -17,7 +17,14 @@ function(model, epochs, lr=1e-3, batch_size=32, seed=1) {
   model: { type: 'span_parser' } + model,
   trainer: {
     num_epochs: epochs,
-    optimizer: { type: 'adamw', lr: lr, weight_decay: 0.05 },
+    optimizer: {
+      type: 'adamw',
+      lr: lr,
+      weight_decay: 0.05,
+      parameter_groups: if model.model_name == null then [] else [
+        [['cut\\.log_weights'], { lr: 0.15, weight_decay: 0 }],
+      ],
+    },
     learning_rate_scheduler: { type: 'linear_with_warmup', warmup_steps: 0 },
     validation_metric: '+f1',
     checkpointer: { type: 'atomic', keep_most_recent_by_count: 1 },

@@ -1,7 +1,7 @@
 """The folder that `induce` writes, and what its stages share."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,8 @@ class InducedFolder:
     """The files of one induction.
 
     - `induced.json`: the format's version, the recipe, the training sentences and the vocabulary
-    - `features.sqlite` and `word_vectors.npy`: from the pretrained model
+    - `features.sqlite`: from the pretrained model
+    - `word_vectors.npy`: the grammars' words
     - `stages/NAME/`: a stage's data, its training run, and its `spans.npy`, which comes last
     - `model.tar.gz`, `grammar/` and `report.html`: the results
     """
@@ -44,6 +45,12 @@ class InducedFolder:
         self.record = {"version": FORMAT_VERSION, **contents}
         with atomic_write(self.path / RECORD) as file:
             json.dump(self.record, file, ensure_ascii=False)
+
+    def forget_stages_but(self, names: Collection[str]) -> None:
+        """Marks the other stages as unfinished, because one that they learnt from is to change."""
+        for result in self.stages.glob("*/spans.npy"):
+            if result.parent.name not in names:
+                result.unlink()
 
     @property
     def feature_file(self) -> Path:

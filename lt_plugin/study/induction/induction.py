@@ -35,13 +35,13 @@ from lt_plugin.study.induction.folder import InducedFolder
 from lt_plugin.study.induction.report import write_report
 from lt_plugin.study.induction.stage import Stage
 from lt_plugin.study.induction.text import Text
-from lt_plugin.study.induction.word_vectors import mean_features
+from lt_plugin.study.induction.word_vectors import context_vectors, mean_features
 from lt_plugin.training.launch import sole_run
 from lt_plugin.trees import Tree
 
 logger = logging.getLogger(__name__)
 
-_SENTENCES_AT_A_TIME = 256
+_SENTENCES_AT_A_TIME = 128
 
 
 @dataclass
@@ -94,15 +94,16 @@ class Induction:
                 vocabulary=choose_entries(words, **settings["vocabulary"]),
                 sentences=text.sentences,
             )
-            if encoder is not None and not induced.word_vectors.exists():
-                store = FeatureStore(induced.feature_file, encoder.to(_torch(self._device(places))))
-                _write_word_vectors(induced, store, settings["word_dim"])
-                del store, encoder  # The stages read the file, and need the memory.
+            if not induced.word_vectors.exists():
+                _write_word_vectors(induced, encoder and encoder.to(_torch(self._device(places))))
+            del encoder  # The stages read its file, and need the memory.
             finished = []
             for each in rounds:
                 stages = [Stage(name, "", self.seed, each[name], induced.stages) for name in each]
-                self._run_round(stages, places)
                 finished += stages
+                if pending := [each for each in stages if grid.needs_work(each, force=True)]:
+                    induced.forget_stages_but([each.name for each in finished])
+                    self._run_round(pending, places)
             report = write_report(induced, finished, corpus, held_out, gold)
             grammars = (each for each in finished if each.is_grammar)
             _publish(
@@ -112,11 +113,10 @@ class Induction:
 
     def _run_round(self, stages: list[Stage], places: list[dict[str, str]]) -> None:
         """With one stage to run or one place to run it in, no other process is started."""
-        pending = [each for each in stages if grid.needs_work(each, force=True)]
-        if min(len(pending), len(places)) > 1:
-            grid.run_all(pending, places, True, self.packages, stage.__name__)
+        if min(len(stages), len(places)) > 1:
+            grid.run_all(stages, places, True, self.packages, stage.__name__)
         else:
-            for each in pending:
+            for each in stages:
                 started = time.monotonic()
                 logger.info("%s: running", each.name)
                 each.run_here(self._device(places))
@@ -145,20 +145,27 @@ def _trees_in(name: str) -> list[Tree]:
     return [record.tree for record in records if record.tree]
 
 
-def _write_word_vectors(induced: InducedFolder, store: FeatureStore, size: int) -> None:
-    """Encodes every training sentence that the store lacks, on the way."""
+def _write_word_vectors(induced: InducedFolder, encoder: PretrainedFeatures | None) -> None:
     text, ids = induced.text, induced.word_ids(induced.text)
-    rows = sorted(range(len(ids)), key=lambda row: sum(map(len, text.sentences[row])))
-    logger.info("Encoding the sentences with %s.", store.features.model_name)
-
-    def sentences() -> Iterator[tuple[list[int], torch.Tensor]]:
-        for chunk in Tqdm.tqdm(list(chunked(rows, _SENTENCES_AT_A_TIME)), desc="encoding"):
-            for row, found in zip(chunk, store([text.sentences[k] for k in chunk]), strict=True):
-                yield ids[row], found[text.pieces[row].words]
-
-    vectors = mean_features(sentences(), len(induced.record["vocabulary"]), size)
+    shape = len(induced.record["vocabulary"]), induced.record["settings"]["word_dim"]
+    if encoder is None:
+        rows = zip(ids, text.pieces, strict=True)
+        vectors = context_vectors((row[a:b] for row, p in rows for a, b in p.pieces), *shape)
+    else:
+        logger.info("Encoding the sentences with %s.", encoder.model_name)
+        store = FeatureStore(induced.feature_file, encoder)
+        vectors = mean_features(((ids[row], found) for row, found in _encoded(text, store)), *shape)
     with atomic_write(induced.word_vectors, "wb") as file:
         np.save(file, vectors.numpy())
+
+
+def _encoded(text: Text, store: FeatureStore) -> Iterator[tuple[int, torch.Tensor]]:
+    """Each sentence's number and its words' vectors. Those that the store lacks are added to it."""
+    rows = sorted(range(len(text.words)), key=lambda row: sum(map(len, text.sentences[row])))
+    for chunk in Tqdm.tqdm(list(chunked(rows, _SENTENCES_AT_A_TIME)), desc="encoding"):
+        vectors = store([text.sentences[row] for row in chunk]).vectors
+        for row, found in zip(chunk, vectors, strict=True):
+            yield row, found[text.pieces[row].words]
 
 
 def _publish(induced: InducedFolder, parser: Stage, grammar: Stage) -> None:

@@ -134,8 +134,7 @@ def _with_data(stage: dict[str, Any], folder: Path, induced: InducedFolder) -> d
     if model["type"] == _GRAMMAR:
         write_guided(data := folder / "sentences.npz", induced.word_ids(text), guide)
         model["vocab_size"] = len(induced.record["vocabulary"])
-        if induced.word_vectors.exists():
-            model["pretrained_file"] = str(induced.word_vectors)
+        model["pretrained_file"] = str(induced.word_vectors)
         return config | {"train_data_path": str(data)}
     model["feature_file"] = str(induced.feature_file)
     if start := stage.get("starts_from"):

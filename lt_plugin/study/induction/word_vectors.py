@@ -7,6 +7,8 @@ from torch import Tensor
 from torch.nn.functional import normalize, pad
 
 _NORM = 5
+_NEIGHBOURS = {-2: 0.3, -1: 1.0, 1: 1.0, 2: 0.3}  # The weight of each offset.
+_COMMON_WORDS = 300
 
 
 def mean_features(
@@ -27,6 +29,25 @@ def mean_features(
     mean = sums.sum(0) / counts.sum()
     deviation = (squares / counts.sum() - mean.square()).clamp(min=1e-8).sqrt()
     return _principal_components((sums - counts * mean) / counts.clamp(min=1) / deviation, size)
+
+
+def context_vectors(pieces: Iterable[Sequence[int]], vocab_size: int, size: int) -> Tensor:
+    """Vectors from the text alone: the `size` principal components of each word's neighbours.
+
+    `pieces` are the stretches between marks, as the words' numbers. A neighbour is one of the
+    commonest words, any other word, or a mark.
+    """
+    other, mark, reach = _COMMON_WORDS, _COMMON_WORDS + 1, max(_NEIGHBOURS)
+    gap = [vocab_size] * reach
+    text = torch.tensor(gap + [word for piece in pieces for word in (*piece, *gap)])
+    common = text.bincount()[:-1].sort(descending=True, stable=True).indices[:_COMMON_WORDS]
+    kinds = torch.full((vocab_size + 1,), other)
+    kinds[common], kinds[-1] = torch.arange(len(common)), mark
+    counts = torch.zeros(len(_NEIGHBOURS), vocab_size + 1, mark + 1, dtype=torch.double)
+    for table, (offset, weight) in zip(counts, _NEIGHBOURS.items(), strict=True):
+        table.index_put_((text, kinds[text.roll(-offset)]), table.new_tensor(weight), True)
+    shares = normalize(counts[:, :-1].transpose(0, 1).flatten(1), p=1)
+    return _principal_components(shares.sqrt(), size)
 
 
 def _principal_components(vectors: Tensor, size: int) -> Tensor:
