@@ -2,7 +2,7 @@
 
     python -m benchmarks.grammar
 
-The sizes are those of `induce`. A step has the rules, the inside pass with span potentials, the
+A step has the rules, the inside pass with span potentials, the
 backward pass, clipping and Adam.
 """
 
