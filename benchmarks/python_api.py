@@ -17,14 +17,14 @@ import lt_plugin
 from benchmarks.measure import print_header, print_row
 from benchmarks.untrained import write_untrained
 from lt_plugin.data import NliReader, NliTokenizer
-from lt_plugin.data.readers import tokenizer
 from lt_plugin.files.corpora import locate
+from lt_plugin.pipeline.words import _split
 
 SENTENCES, RUNS = 10_000, 3
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
-    tokenizer._split.cache_clear()
+    _split.cache_clear()
     start = time.process_time()
     work()
     return time.process_time() - start
