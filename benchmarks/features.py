@@ -26,7 +26,8 @@ def main(path: str) -> None:
     features = PretrainedFeatures()
     exact, rough = (partial(features, sentences, rough) for rough in (False, True))
     rates = [1000 * len(sentences) / ms for ms in in_turns(exact, rough, turns=3)]
-    error = torch.dist(exact().vectors, rough().vectors) / exact().vectors.norm()
+    vectors = exact().vectors
+    error = vectors.dist(rough().vectors) / vectors.norm()
     print_header("float32, sentences a second", "bfloat16", "Speed-up", "Error of the vectors")
     print_row(*(f"{rate:.0f}" for rate in rates), f"{rates[1] / rates[0]:.1f}×", f"{error:.1%}")
 

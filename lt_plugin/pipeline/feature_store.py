@@ -37,11 +37,8 @@ class FeatureStore:
                 computed = dict(zip(missing, self._encode(list(missing.values())), strict=True))
                 file.executemany("INSERT OR IGNORE INTO sentences VALUES (?, ?)", computed.items())
                 found |= computed
-        longest, size, heads = (
-            max(map(len, sentences)),
-            self.features.output_dim,
-            self.features.heads,
-        )
+        longest = max(map(len, sentences))
+        size, heads = self.features.output_dim, self.features.heads
         vectors = torch.zeros(len(keys), longest, size)
         attention = torch.zeros(len(keys), longest, longest, heads)
         for row, (key, n) in enumerate(zip(keys, map(len, sentences), strict=True)):
