@@ -42,11 +42,11 @@ install: $(READY)
 
 $(READY): setup.py requirements.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install -r requirements.txt -e '.[test]'
+	$(BIN)/pip install -r requirements.txt -e '.[train,test]'
 	$(BIN)/pip install --no-deps allennlp==2.10.1
 	touch $@
 
 .venv-classic/.ready: setup.py
 	$(CLASSIC_PYTHON) -m venv .venv-classic
-	.venv-classic/bin/pip install -e '.[test]' allennlp-models==2.10.1
+	.venv-classic/bin/pip install -e '.[train,test]' allennlp-models==2.10.1
 	touch $@

@@ -10,9 +10,9 @@ from itertools import islice
 import torch
 
 from benchmarks.measure import in_turns, print_header, print_row
-from lt_plugin.files.corpora import locate
-from lt_plugin.files.tree_files import read_trees
-from lt_plugin.pipeline.features import PretrainedFeatures, is_quick_at_bfloat16
+from lt_plugin.files.formats.tree_files import read_trees
+from lt_plugin.files.sources.corpora import locate
+from lt_plugin.pipeline.span.features import PretrainedFeatures, is_quick_at_bfloat16
 
 SENTENCES = 100
 

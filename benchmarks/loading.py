@@ -13,8 +13,10 @@ from pathlib import Path
 from allennlp.data.data_loaders import MultiProcessDataLoader
 
 from benchmarks.measure import peak_megabytes
-from lt_plugin.data import CostBucketSampler, GloveVocabulary, NliReader
-from lt_plugin.files.corpora import locate
+from lt_plugin.data.batching.sampler import CostBucketSampler
+from lt_plugin.data.readers.nli import NliReader
+from lt_plugin.data.readers.vocabulary import GloveVocabulary
+from lt_plugin.files.sources.corpora import locate
 from lt_plugin.trees import balanced
 
 ROWS = {"multinli/train": 392_702, "snli/train": 549_367}
@@ -25,12 +27,12 @@ def write_corpus(path: Path) -> None:
     with path.open("w") as file:
         for name, size in ROWS.items():
             lines = []
-            for row in islice(reader.rows(locate(name)), 30_000):
+            for row in islice(reader.input.rows(locate(name)), 30_000):
                 fields = {
                     "pairID": f"{row.line}.jpg#0r1n",
-                    "gold_label": reader.label(row) or "neutral",
+                    "gold_label": reader.targets.label(row) or "neutral",
                 }
-                for k, sentence in enumerate(reader.example(row).sentences, 1):
+                for k, sentence in enumerate(reader.input.example(row).sentences, 1):
                     fields[f"sentence{k}_binary_parse"] = str(balanced(sentence.words))
                 lines.append(json.dumps(fields) + "\n")
             file.writelines(islice(cycle(lines), size))

@@ -16,9 +16,10 @@ from more_itertools import chunked
 import lt_plugin
 from benchmarks.measure import print_header, print_row
 from benchmarks.untrained import write_untrained
-from lt_plugin.data import NliReader, NliTokenizer
-from lt_plugin.files.corpora import locate
-from lt_plugin.pipeline.words import _split
+from lt_plugin.data.readers.nli import NliReader
+from lt_plugin.data.readers.tokenizer import NliTokenizer
+from lt_plugin.files.sources.corpora import locate
+from lt_plugin.text.words import _split
 
 SENTENCES, RUNS = 10_000, 3
 
@@ -51,7 +52,7 @@ def measure(folder: Path, sentences: list[str]) -> list[float]:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    rows = islice(NliReader().rows(locate("snli/dev")), SENTENCES // 2)
+    rows = islice(NliReader().input.rows(locate("snli/dev")), SENTENCES // 2)
     sentences = [row.fields[key] for row in rows for key in ("sentence1", "sentence2")]
     words = [token.text.lower() for s in sentences for token in NliTokenizer().tokenize(s)]
     print_header("Encoder", "Tokenising", "Encoder alone", "`encode`", "Ratio")

@@ -23,16 +23,15 @@ def use_version(folder: str) -> None:
 
 def seconds(task: str, folder: str) -> float:
     """Every release has these import paths."""
-    from lt_plugin.data.corpora import Source
-    from lt_plugin.data.vectors import read_vectors, read_words
-
-    from lt_plugin.data import NliReader
+    from lt_plugin.data.readers.nli import NliReader
+    from lt_plugin.files.formats.vector_files import read_vectors, read_words
+    from lt_plugin.files.sources.corpora import Source
 
     name, action = task.split()
     source = Source(f"{folder}/{name}")
     wanted = set(read_words(source)[::4]) if action == "vectors" else set()
     items = {
-        "rows": lambda: NliReader().rows(source),
+        "rows": lambda: NliReader().input.rows(source),
         "instances": lambda: islice(NliReader().read(source.path), 2000),
         "words": lambda: read_words(source),
         "vectors": lambda: read_vectors(source, wanted, 100),
@@ -45,8 +44,8 @@ def seconds(task: str, folder: str) -> float:
 
 def copy_files(folder: str) -> None:
     """Unpacked copies, so that the time is not gzip's."""
-    from lt_plugin.files.corpora import locate
-    from lt_plugin.files.unpacking import open_bytes
+    from lt_plugin.files.sources.corpora import locate
+    from lt_plugin.files.sources.unpacking import open_bytes
 
     for name, corpus in FILES.items():
         with open_bytes(locate(corpus)) as stream:

@@ -20,8 +20,8 @@ from allennlp.data import Vocabulary
 
 from benchmarks.measure import print_header, print_row
 from benchmarks.steps import load_kernels
-from lt_plugin.data import GloveVocabulary
-from lt_plugin.study.configs import experiment
+from lt_plugin.data.readers.vocabulary import GloveVocabulary
+from lt_plugin.study.experiments import experiment
 
 PARTS = ("encoder", "optimizer", "clipping", "batching")
 

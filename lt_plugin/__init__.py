@@ -5,14 +5,13 @@ first. It imports neither AllenNLP nor torch itself.
 """
 
 import os
-from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import wrapt
 
-from lt_plugin import moves
+from lt_plugin import migrations
 from lt_plugin.errors import SettingError
 
 if TYPE_CHECKING:
@@ -20,10 +19,9 @@ if TYPE_CHECKING:
 
     from lt_plugin.pipeline.trained_model import TrainedModel
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
-moves.install()
-__getattr__ = partial(moves.look_up, __name__)
+migrations.allow_old_pickles()
 
 
 def load(
@@ -54,10 +52,9 @@ def load(
             f"{archive} is not an exported model, and an archive needs AllenNLP. Export it where "
             "it was trained, or run `pip install --no-deps allennlp==2.10.1`"
         )
-    from lt_plugin.models import LoadedModel
-    from lt_plugin.models.archives import cuda_number, read_archive
+    from lt_plugin.models.archive.loaded_model import load_archived
 
-    return LoadedModel(read_archive(archive, cuda_number(device), overrides))
+    return load_archived(archive, device, overrides)
 
 
 wrapt.register_post_import_hook(lambda _: import_module("lt_plugin.registry"), "allennlp")

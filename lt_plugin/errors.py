@@ -2,7 +2,7 @@
 
 
 class _Placeholder(Exception):
-    """Gives way to AllenNLP's `ConfigurationError`. See `lt_plugin.bases`."""
+    """Gives way to AllenNLP's `ConfigurationError`, in `lt_plugin.compat.error_kinds`."""
 
 
 class SettingError(_Placeholder):

@@ -8,23 +8,14 @@ import pkgutil
 from importlib import import_module
 
 from allennlp.commands import Subcommand
-from allennlp.common import FromParams
-from allennlp.common.checks import ConfigurationError
 
 from lt_plugin import compat
 from lt_plugin.commands import all_commands
-from lt_plugin.commands.command import Command
-from lt_plugin.errors import SettingError
-from lt_plugin.files.row import FileFormat
-
-SettingError.__bases__ = (ConfigurationError,)
-FileFormat.__bases__ = (FromParams,)
-Command.__bases__ = (Subcommand,)
 
 for _name in ("data", "modules", "models", "training"):
     _package = import_module(f"lt_plugin.{_name}")
     for _found in pkgutil.walk_packages(_package.__path__, f"{_package.__name__}."):
         import_module(_found.name)
 for _command in all_commands():
-    Subcommand.register(_command.name)(_command)
+    Subcommand.register(_command.name)(type(_command.__name__, (_command, Subcommand), {}))
 compat.apply()

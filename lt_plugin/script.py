@@ -8,10 +8,10 @@ import sys
 from contextlib import ExitStack
 
 from lt_plugin.commands import all_commands
+from lt_plugin.commands.console import QUIET_WORKERS, console
 from lt_plugin.commands.signals import ending_on_signals
-from lt_plugin.commands.terminal import QUIET_WORKERS, console
 from lt_plugin.errors import SettingError
-from lt_plugin.files.output import terminal_safe
+from lt_plugin.files.output.escaping import terminal_safe
 
 _STOCK_COMMANDS = {
     "train": "Train a model.",
@@ -56,9 +56,9 @@ def _run(name: str) -> None:
         with ending_on_signals(), console():
             args.func(args)
     else:
-        from lt_plugin.commands.stock import running
+        from lt_plugin.commands.stock import dispatch
 
-        running.run(name)
+        dispatch.run(name)
 
 
 def _parser(ours: dict) -> argparse.ArgumentParser:
@@ -107,16 +107,16 @@ def _message(error: Exception) -> str | None:
         )
     if "allennlp" not in sys.modules:
         return None
-    from lt_plugin.commands.stock import running
+    from lt_plugin.commands.stock import dispatch
 
-    return running.message(error)
+    return dispatch.message(error)
 
 
 if __name__ == "__main__":
     main()
 elif multiprocessing.current_process().name != "MainProcess" and os.environ.pop(QUIET_WORKERS, ""):
     # A spawned process imports this module again, and never calls `main`.
-    from lt_plugin.commands.stock.terminal import quiet
+    from lt_plugin.commands.stock.quiet import quiet
 
     _for_good = ExitStack()
     _for_good.enter_context(quiet())

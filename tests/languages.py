@@ -45,8 +45,10 @@ def tiny_encoder(folder):
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ".", ",", "##s", *words]
     folder.mkdir(exist_ok=True)
     BertTokenizerFast(write_lines(folder / "vocab.txt", pieces)).save_pretrained(folder)
+    sizes = {"hidden_size": 32, "intermediate_size": 32}
+    sizes |= {"num_hidden_layers": 3, "num_attention_heads": 2}
     torch.manual_seed(0)
-    model = BertModel(BertConfig(len(pieces), 32, 3, 2, 32, max_position_embeddings=20))
+    model = BertModel(BertConfig(vocab_size=len(pieces), max_position_embeddings=20, **sizes))
     torch.nn.init.normal_(model.embeddings.word_embeddings.weight, std=0.2)
     model.save_pretrained(folder)
     return str(folder)

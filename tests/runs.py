@@ -20,7 +20,7 @@ from allennlp.common import Params
 
 from lt_plugin import script
 from lt_plugin.data.synthetic import generate
-from lt_plugin.study.configs import config_folder
+from lt_plugin.files.sources.config_folder import config_folder
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TINY = {
@@ -186,6 +186,6 @@ def tiny_transformer(folder):
     folder.mkdir(exist_ok=True)
     (folder / "vocab.txt").write_text("\n".join(pieces))
     DistilBertTokenizerFast(str(folder / "vocab.txt")).save_pretrained(folder)
-    settings = DistilBertConfig(len(pieces), dim=8, n_layers=1, n_heads=1, hidden_dim=8)
+    settings = DistilBertConfig(vocab_size=len(pieces), dim=8, n_layers=1, n_heads=1, hidden_dim=8)
     DistilBertModel(settings).save_pretrained(folder)
     return str(folder)

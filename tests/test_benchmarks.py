@@ -8,7 +8,7 @@ import pytest
 import benchmarks
 from benchmarks import python_api
 from benchmarks.untrained import write_untrained
-from lt_plugin.pipeline.words import _split
+from lt_plugin.text.words import _split
 
 # Those for a GPU need Triton, and have tests of their own.
 NAMES = [name for _, name, _ in pkgutil.iter_modules(benchmarks.__path__) if "gpu" not in name]

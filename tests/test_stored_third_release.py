@@ -56,7 +56,9 @@ def test_an_induced_folder_takes_more_trees(tmp_path):
         options = "--model", "tiny/encoder", "--jobs", 1, "-o", file.read(), "--trees", "few.txt"
     assert lt_plugin("induce", "text.txt", "-s", folder, *options).status == 0
     assert len(times) == 8 and times == {path: path.stat().st_mtime_ns for path in times}
-    assert "NP" in {label for (label,) in load(folder).parse("The fox feeds a hen.").labels.values()}
+    assert "NP" in {
+        label for (label,) in load(folder).parse("The fox feeds a hen.").labels.values()
+    }
 
 
 def described(doc):

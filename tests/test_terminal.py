@@ -6,7 +6,7 @@ import warnings
 
 import pytest
 
-from lt_plugin.training import scores
+from lt_plugin.training import metric_values as scores
 from tests.runs import config, lt_plugin, metrics, read_jsonl, write_jsonl
 
 

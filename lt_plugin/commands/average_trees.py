@@ -8,13 +8,13 @@ from typing import Any
 
 import lt_plugin
 from lt_plugin.commands.command import Command
-from lt_plugin.commands.results import TREE_FORMATS, with_progress, written_tree
 from lt_plugin.commands.tree_options import add_file_options, add_ignore_words, file_format
+from lt_plugin.commands.tree_output import TREE_FORMATS, with_progress, written_tree
 from lt_plugin.errors import SettingError
-from lt_plugin.files.corpora import locate
-from lt_plugin.files.output import terminal_safe
-from lt_plugin.files.tree_alignment import Matching, aligned_groups
-from lt_plugin.files.tree_files import TreeRecord
+from lt_plugin.files.formats.tree_alignment import Matching, aligned_groups
+from lt_plugin.files.formats.tree_files import TreeRecord
+from lt_plugin.files.output.escaping import terminal_safe
+from lt_plugin.files.sources.corpora import locate
 from lt_plugin.pipeline.export.finding import is_exported
 from lt_plugin.trees import Tree, average_trees
 from lt_plugin.trees.averaging import TIES
@@ -87,7 +87,7 @@ def _trees_of(
 def _averaged_with_models(
     names: list[str], files: list[str], args: argparse.Namespace
 ) -> Iterator[TreeRecord]:
-    from lt_plugin.pipeline.averaging import average_votes, with_votes_of
+    from lt_plugin.pipeline.consensus import average_votes, with_votes_of
     from lt_plugin.pipeline.row_runner import RowRunner
 
     models = [lt_plugin.load(name, args.cuda_device) for name in names]

@@ -6,10 +6,9 @@ import io
 import logging
 import os
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import lt_plugin
-from lt_plugin.bases import AllenNlpBase
 from lt_plugin.files.row import INPUT_FORMATS
 from lt_plugin.pipeline.export.finding import is_exported
 
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
     from lt_plugin.pipeline.trained_model import TrainedModel
 
 
-class Command(AllenNlpBase):
+class Command:
     """A subcommand whose help is its docstring, and whose `run` returns the exit status.
 
     Its module imports neither torch nor AllenNLP until `run` is called, so `--help` is quick.
@@ -105,9 +104,3 @@ def add_archive_arguments(parser: argparse.ArgumentParser, input_help: str) -> N
         default=64,
         help="rows read at a time; long ones are split into smaller batches",
     )
-
-
-def open_archive(args: argparse.Namespace) -> Any:
-    from lt_plugin.models.archives import read_archive
-
-    return read_archive(args.archive, args.cuda_device, args.overrides)

@@ -4,8 +4,8 @@ import argparse
 import json
 
 from lt_plugin.commands.command import Command
-from lt_plugin.files.corpora import locate
-from lt_plugin.files.text_table import Table
+from lt_plugin.files.output.text_table import Table
+from lt_plugin.files.sources.corpora import locate
 
 
 class Compare(Command):

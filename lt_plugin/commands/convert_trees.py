@@ -5,12 +5,12 @@ import logging
 import re
 
 from lt_plugin.commands.command import Command
-from lt_plugin.commands.results import TREE_FORMATS, with_progress, written_tree
 from lt_plugin.commands.tree_options import add_file_options, file_format
-from lt_plugin.files.corpora import locate
+from lt_plugin.commands.tree_output import TREE_FORMATS, with_progress, written_tree
 from lt_plugin.files.errors import InputError
-from lt_plugin.files.output import terminal_safe
-from lt_plugin.files.tree_files import TreeRecord, read_trees
+from lt_plugin.files.formats.tree_files import TreeRecord, read_trees
+from lt_plugin.files.output.escaping import terminal_safe
+from lt_plugin.files.sources.corpora import locate
 from lt_plugin.trees import Tree
 
 logger = logging.getLogger(__name__)

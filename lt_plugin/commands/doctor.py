@@ -3,7 +3,7 @@
 import argparse
 
 from lt_plugin.commands.command import Command, positive
-from lt_plugin.files.output import terminal_safe
+from lt_plugin.files.output.escaping import terminal_safe
 
 
 class Doctor(Command):
@@ -20,7 +20,7 @@ class Doctor(Command):
         parser.add_argument("--hidden-dim", type=positive, default=100, help="the encoders' size")
 
     def run(self, args: argparse.Namespace) -> int:
-        from lt_plugin.commands.tables import diagnosis
+        from lt_plugin.commands.printouts import diagnosis
 
         for table in diagnosis.tables(args.hidden_dim):
             print(terminal_safe(table.text()), end="\n\n")

@@ -3,8 +3,8 @@
 import argparse
 
 from lt_plugin.commands.command import Command
-from lt_plugin.files.corpora import CORPORA, download_corpus, find
 from lt_plugin.files.errors import InputError
+from lt_plugin.files.sources.corpora import CORPORA, download_corpus, find
 
 
 class Download(Command):

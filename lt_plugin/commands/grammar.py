@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING, Any
 
 import lt_plugin
 from lt_plugin.commands.command import Command, add_model_arguments, positive
-from lt_plugin.commands.tables.grammar import commonest, grammar_text
+from lt_plugin.commands.printouts.categories import commonest, grammar_text
 from lt_plugin.errors import SettingError
-from lt_plugin.files.corpora import locate
 from lt_plugin.files.errors import InputError
-from lt_plugin.files.output import json_line, terminal_safe
+from lt_plugin.files.formats.tree_files import read_trees
+from lt_plugin.files.output.escaping import json_line, terminal_safe
 from lt_plugin.files.row import INPUT_FORMATS, TOKENS, FileFormat
-from lt_plugin.files.tree_files import read_trees
-from lt_plugin.pipeline.corpus import HELD_OUT_FILE
+from lt_plugin.files.sources.corpora import locate
 from lt_plugin.pipeline.export.finding import is_exported
-from lt_plugin.pipeline.grammar_uses import Uses
-from lt_plugin.pipeline.prose import SentenceSplitter
-from lt_plugin.pipeline.sentence import Sentence
+from lt_plugin.pipeline.grammar.uses import Uses
+from lt_plugin.text.corpus import HELD_OUT_FILE
+from lt_plugin.text.prose import SentenceSplitter
+from lt_plugin.text.sentence import Sentence
 from lt_plugin.trees import Tree, to_ptb
 
 if TYPE_CHECKING:
-    from lt_plugin.pipeline.grammar_rules import NamedRules
+    from lt_plugin.pipeline.grammar.rules import NamedRules
 
 logger = logging.getLogger(__name__)
 
@@ -63,8 +63,8 @@ class Grammar(Command):
         add("--min-probability", type=float, default=1e-5, help="of a rule that nltk gets")
 
     def run(self, args: argparse.Namespace) -> int:
-        from lt_plugin.pipeline.grammar import GrammarParser
-        from lt_plugin.pipeline.grammar_rules import NamedRules
+        from lt_plugin.pipeline.grammar.grammar_parser import GrammarParser
+        from lt_plugin.pipeline.grammar.rules import NamedRules
 
         if min(args.samples, args.seed) < 0:
             raise SettingError("--samples and --seed cannot be negative")

@@ -50,8 +50,8 @@ class Induce(Command):
         add("--cuda-devices", nargs="+", type=int, help="GPUs to use, or -1; by default all")
 
     def run(self, args: argparse.Namespace) -> int:
-        from lt_plugin.study.induction.induction import Induction
-        from lt_plugin.study.induction.report import tables
+        from lt_plugin.induction.induction import Induction
+        from lt_plugin.induction.stage_report import tables
 
         folder = args.serialization_dir
         same = "text language input_format seed direction trees gold features overrides jobs"

@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Collection, Iterator
 from itertools import tee
 
-from lt_plugin.files.kept_columns import KeptColumns
+from lt_plugin.files.output.kept_columns import KeptColumns
 from lt_plugin.files.row import PlainText, Row
-from lt_plugin.pipeline.prose import TABLE_ROW
+from lt_plugin.text.prose import TABLE_ROW
 
 
 def add_keep_columns(parser: argparse.ArgumentParser) -> None:

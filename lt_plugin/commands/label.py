@@ -8,11 +8,11 @@ from more_itertools import peekable
 
 from lt_plugin.commands.command import ModelCommand, add_archive_arguments
 from lt_plugin.commands.keeping import add_keep_columns, kept_columns
-from lt_plugin.commands.results import check_drawable, with_progress
+from lt_plugin.commands.tree_output import check_drawable, with_progress
 from lt_plugin.errors import SettingError
-from lt_plugin.files.corpora import locate
-from lt_plugin.files.leaderboard import LeaderboardWriter
-from lt_plugin.files.output import json_line, terminal_safe
+from lt_plugin.files.output.escaping import json_line, terminal_safe
+from lt_plugin.files.output.leaderboard import LeaderboardWriter
+from lt_plugin.files.sources.corpora import locate
 from lt_plugin.trees import Tree, to_text
 
 

@@ -7,14 +7,14 @@ from typing import Any
 
 from lt_plugin.commands.command import ModelCommand, add_archive_arguments
 from lt_plugin.commands.keeping import add_keep_columns, kept_columns, whole_row
-from lt_plugin.commands.results import TREE_FORMATS, check_drawable, with_progress, written_tree
+from lt_plugin.commands.tree_output import TREE_FORMATS, check_drawable, with_progress, written_tree
 from lt_plugin.errors import SettingError
-from lt_plugin.files.corpora import locate
-from lt_plugin.files.output import terminal_safe
-from lt_plugin.files.tree_files import TreeRecord
-from lt_plugin.pipeline.inputs import Input
-from lt_plugin.pipeline.prose import SentenceSplitter
-from lt_plugin.pipeline.text_input import TextInput
+from lt_plugin.files.formats.tree_files import TreeRecord
+from lt_plugin.files.output.escaping import terminal_safe
+from lt_plugin.files.sources.corpora import locate
+from lt_plugin.text.inputs import Input
+from lt_plugin.text.prose import SentenceSplitter
+from lt_plugin.text.text_input import TextInput
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from lt_plugin.commands.command import Command, positive
-from lt_plugin.files.output import terminal_safe
+from lt_plugin.files.output.escaping import terminal_safe
 
 logger = logging.getLogger(__name__)
 

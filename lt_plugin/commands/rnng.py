@@ -5,11 +5,11 @@ import logging
 from collections.abc import Iterable, Sequence
 
 from lt_plugin.commands.command import ModelCommand, add_model_arguments, positive
-from lt_plugin.commands.results import TREE_FORMATS, written_tree
-from lt_plugin.files.corpora import locate
-from lt_plugin.files.output import terminal_safe
+from lt_plugin.commands.tree_output import TREE_FORMATS, written_tree
+from lt_plugin.files.formats.tree_files import TreeRecord, read_trees
+from lt_plugin.files.output.escaping import terminal_safe
 from lt_plugin.files.row import INPUT_FORMATS, FileFormat, Row
-from lt_plugin.files.tree_files import TreeRecord, read_trees
+from lt_plugin.files.sources.corpora import locate
 
 logger = logging.getLogger(__name__)
 
@@ -34,8 +34,8 @@ class Rerank(ModelCommand):
     def run(self, args: argparse.Namespace) -> int:
         from more_itertools import chunked, split_when
 
-        from lt_plugin.files.tree_alignment import aligned_records
-        from lt_plugin.pipeline.rnng import rnng_of
+        from lt_plugin.files.formats.tree_alignment import aligned_records
+        from lt_plugin.pipeline.surprisal.rnng_parser import rnng_of
 
         sources, settings = (
             list(map(locate, args.files)),

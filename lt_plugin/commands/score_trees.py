@@ -7,12 +7,12 @@ import re
 from dataclasses import replace
 
 from lt_plugin.commands.command import Command, positive
-from lt_plugin.commands.tables.tree_scores import tree_score_tables
+from lt_plugin.commands.printouts.tree_scores import tree_score_tables
 from lt_plugin.commands.tree_options import add_file_options, add_ignore_words, file_format
 from lt_plugin.errors import SettingError
-from lt_plugin.files.corpora import locate
-from lt_plugin.files.output import terminal_safe
-from lt_plugin.files.tree_alignment import Matching, aligned_groups, trees_by_file
+from lt_plugin.files.formats.tree_alignment import Matching, aligned_groups, trees_by_file
+from lt_plugin.files.output.escaping import terminal_safe
+from lt_plugin.files.sources.corpora import locate
 from lt_plugin.trees import CONVENTIONS, Convention, Tree
 from lt_plugin.trees.scoring import BREAKDOWNS, score_labels, score_trees
 

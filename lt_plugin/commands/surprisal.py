@@ -3,11 +3,11 @@
 import argparse
 
 from lt_plugin.commands.command import ModelCommand, add_archive_arguments
-from lt_plugin.commands.results import with_progress
-from lt_plugin.files.corpora import locate
-from lt_plugin.files.output import csv_line, json_line
-from lt_plugin.files.word_table import WordColumns
-from lt_plugin.pipeline.sentence import SINGLE
+from lt_plugin.commands.tree_output import with_progress
+from lt_plugin.files.formats.word_table import WordColumns
+from lt_plugin.files.output.escaping import csv_line, json_line
+from lt_plugin.files.sources.corpora import locate
+from lt_plugin.text.sentence import SINGLE
 
 
 class Surprisal(ModelCommand):
@@ -40,7 +40,7 @@ class Surprisal(ModelCommand):
         add("--text-column", metavar="NAME", action="append", help="tells texts apart; repeatable")
 
     def run(self, args: argparse.Namespace) -> int:
-        from lt_plugin.pipeline.surprisal_rows import SurprisalRows
+        from lt_plugin.pipeline.surprisal.by_row import SurprisalRows
 
         source, model = locate(args.input), self.load(args)
         columns = args.word_column, args.position_column, args.sentence_column, args.text_column

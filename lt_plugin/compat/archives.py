@@ -17,7 +17,7 @@ from allennlp.commands import train
 from allennlp.models import archival
 
 from lt_plugin.compat import replaced
-from lt_plugin.files.atomic import atomic_write
+from lt_plugin.files.output.atomic import atomic_write
 
 # Larger weights are stored as they are: even gzip's fastest level takes 4 seconds for this many.
 LARGEST_COMPRESSED = 100 * 2**20

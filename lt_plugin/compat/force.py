@@ -14,7 +14,7 @@ from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
 from allennlp.training import util
 
-from lt_plugin.files.corpora import find
+from lt_plugin.files.sources.corpora import find
 
 _INPUT = re.compile(
     r"(^|\.)(archive(_file)?|parser|model_name|directory|weights_file_path|\w+_data_path"

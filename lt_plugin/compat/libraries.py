@@ -10,10 +10,12 @@ import torch
 from allennlp.common import cached_transformers
 from allennlp.common.checks import ConfigurationError
 from allennlp.training import GradientDescentTrainer
+from transformers import PreTrainedTokenizerBase
 
 
 def apply() -> None:
     _drop_add_special_tokens()
+    _restore_tokenizer_methods()
     _drop_verbose()
     _allow_numpy_scalars()
     _clip_sparse_gradients()
@@ -33,6 +35,22 @@ def _drop_add_special_tokens() -> None:
     cached_transformers.get_tokenizer = _without_keyword(
         cached_transformers.get_tokenizer, "add_special_tokens"
     )
+
+
+def _restore_tokenizer_methods() -> None:
+    """AllenNLP calls two methods that transformers 5 has removed."""
+
+    def encode_plus(tokenizer: Any, text: str, text_pair: str | None = None, **options: Any) -> Any:
+        return tokenizer(text, text_pair, **options)
+
+    def build_inputs_with_special_tokens(tokenizer: Any, ids: list[int]) -> list[int]:
+        example = tokenizer("a", return_special_tokens_mask=True)
+        around, special = example["input_ids"], example["special_tokens_mask"]
+        return around[: special.index(0)] + ids + around[len(special) - special[::-1].index(0) :]
+
+    if not hasattr(PreTrainedTokenizerBase, "encode_plus"):
+        for method in (encode_plus, build_inputs_with_special_tokens):
+            setattr(PreTrainedTokenizerBase, method.__name__, method)
 
 
 def _drop_verbose() -> None:

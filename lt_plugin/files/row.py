@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple, Optional
 
-from lt_plugin.bases import AllenNlpBase
 from lt_plugin.errors import SettingError
 from lt_plugin.files.errors import InputError, location
-from lt_plugin.files.lines import MAX_LINE_BYTES
-from lt_plugin.trees.brackets import MAX_DEPTH
+from lt_plugin.files.sources.lines import MAX_LINE_BYTES
+from lt_plugin.trees.bracket_parser import MAX_DEPTH
 
 INPUT_FORMATS = (
     "text",
@@ -78,7 +77,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class FileFormat(AllenNlpBase):
+class FileFormat:
     """What cannot always be told from a file, and the limits on one.
 
     # Parameters

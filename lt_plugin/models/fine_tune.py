@@ -23,8 +23,8 @@ from lt_plugin.data.readers.labels import Spellings
 from lt_plugin.data.readers.listops import ListOpsReader
 from lt_plugin.data.readers.survey import listed
 from lt_plugin.data.readers.vocabulary import END_OF_TRAINING_WORDS
-from lt_plugin.files.atomic import atomic_write
-from lt_plugin.models.archives import read_archive
+from lt_plugin.files.output.atomic import atomic_write
+from lt_plugin.models.archive.opening import read_archive
 from lt_plugin.models.latent_tree_model import LatentTreeModel
 from lt_plugin.models.latent_tree_regressor import LatentTreeRegressor
 from lt_plugin.modules.glove import GloveEmbedding

@@ -8,9 +8,9 @@ from allennlp.models import Model
 from torch import Tensor
 
 from lt_plugin.data.readers.sentences import SENTENCE_NAMES
-from lt_plugin.files.columns import PAIR
+from lt_plugin.files.formats.columns import PAIR
 from lt_plugin.models.latent_tree_model import LatentTreeModel, Metadata
-from lt_plugin.pipeline.sentence import SINGLE
+from lt_plugin.text.sentence import SINGLE
 
 
 @Model.register("latent_tree_classifier")
@@ -22,8 +22,6 @@ class LatentTreeClassifier(LatentTreeModel):
     """
 
     default_predictor = "latent_tree_classifier"
-    sentence_names: tuple[str, ...] = SINGLE
-    features = 1
 
     def forward(  # type: ignore[override]
         self,
@@ -42,11 +40,10 @@ class LatentTreeClassifier(LatentTreeModel):
             )
         return self._classify(texts, label, metadata)
 
-    def _set_up_inputs(self) -> None:
+    def _sentence_names(self) -> tuple[str, ...]:
         if SENTENCE_NAMES not in self.vocab.get_namespaces():
-            return
+            return SINGLE
         names = set(self.vocab.get_token_to_index_vocabulary(SENTENCE_NAMES))
-        if names == set(PAIR):
-            self.sentence_names, self.features = PAIR, 4
-        elif names != set(SINGLE):
+        if names not in (set(PAIR), set(SINGLE)):
             raise ConfigurationError("the data has both single sentences and pairs")
+        return PAIR if names == set(PAIR) else SINGLE

@@ -6,7 +6,6 @@ from allennlp.data import TextFieldTensors
 from allennlp.models import Model
 from torch import Tensor
 
-from lt_plugin.data.readers.nli import PAIR
 from lt_plugin.models.latent_tree_model import LatentTreeModel, Metadata
 
 
@@ -18,8 +17,6 @@ class LatentTreeNli(LatentTreeModel):
     """
 
     default_predictor = "latent_tree_nli"
-    sentence_names = PAIR
-    features = 4
 
     def forward(  # type: ignore[override]
         self,

@@ -3,7 +3,6 @@
 import io
 import json
 import zipfile
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,7 +12,10 @@ import torch
 from torch import Tensor
 
 from lt_plugin.errors import NotExportableError, SettingError
-from lt_plugin.files.corpora import locate
+from lt_plugin.files.sources.corpora import locate
+from lt_plugin.models.archive.loaded_model import load_archived
+from lt_plugin.pipeline.export.finding import is_exported
+from lt_plugin.pipeline.export.loading import load_exported
 from lt_plugin.pipeline.trained_model import TrainedModel
 
 FORMAT_VERSION = 1
@@ -74,15 +76,14 @@ class OutsideParser:
             model.parser.report()
 
     def _open(self, device: torch.device) -> TrainedModel:
-        place: Any = self.name
+        place = self.name
         if self._copy is not None:
             self._folder = TemporaryDirectory()  # A parser may read its files later.
             place = self._folder.name
             with _unzipped(self._copy) as stored:
                 stored.extractall(place)
         try:
-            # By name, since the parser may be a task model, whose module imports this one.
-            model = import_module("lt_plugin").load(place, device)
+            model = (load_exported if is_exported(place) else load_archived)(place, device)
             model.parser.require_trees()
         except SettingError as error:
             raise SettingError(f"`parser` must be a trained parser: {error}") from error

@@ -13,15 +13,15 @@ from torch import Tensor
 
 from lt_plugin import nn
 from lt_plugin.data.readers.raw_text import DIRECTION
-from lt_plugin.models.indexers import indexers_of, word_ids
+from lt_plugin.models.archive.reader_parts import indexers_of, word_ids
 from lt_plugin.models.metrics import Means, TreeMetrics
 from lt_plugin.modules.glove import GloveEmbedding
 from lt_plugin.modules.settings import checked_settings
 from lt_plugin.nn.pcfg import MAX_LENGTH, GrammarParse
-from lt_plugin.pipeline.grammar import GrammarParser, describe
-from lt_plugin.pipeline.limits import check_length
-from lt_plugin.pipeline.marks import Cuts, FinalMark, Texts
-from lt_plugin.pipeline.sentence import Example, Sentence
+from lt_plugin.pipeline.grammar.grammar_parser import GrammarParser, describe
+from lt_plugin.pipeline.grammar.mark_handling import Cuts, FinalMark, Texts
+from lt_plugin.pipeline.limits import Limits
+from lt_plugin.text.sentence import Example, Sentence
 from lt_plugin.trees import FINAL_MARKS
 
 _ONE_INDEXER = "pcfg takes one token indexer, of single ids"
@@ -87,8 +87,7 @@ class PcfgModel(Model):
         self, sentence: TextFieldTensors, metadata: Sequence[Example] | None = None
     ) -> dict[str, Any]:
         """`loss`, which is the mean of −log P(sentence). In evaluation, `parse` too."""
-        for example in metadata or ():
-            self.check_length(example)
+        self.limits.check_rows(metadata or ())
         ids, texts = self._read(sentence, metadata)
         words = self.punctuation.words(ids, texts)
         output: dict[str, Any] = {}
@@ -109,9 +108,9 @@ class PcfgModel(Model):
         words = word_ids(indexer, self.vocab)
         return GrammarParser(self.encoder, words.vocabulary, self.punctuation, words.lowercase)
 
-    def check_length(self, example: Example) -> None:
-        """Refuses a row that the grammar would refuse, and says where it is."""
-        check_length(self.encoder, example.sentences[0], "sentence", example.file, example.line)
+    @property
+    def limits(self) -> Limits:
+        return Limits.of(self.encoder)
 
     def parse_text(
         self, text: TextFieldTensors, sentences: Sequence[Sentence], nodes: bool = False

@@ -1,6 +1,6 @@
 """The models' default predictor."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from allennlp.common import JsonDict
@@ -11,19 +11,22 @@ from allennlp.predictors import Predictor
 
 from lt_plugin.data.batching.sampler import longest_sentence
 from lt_plugin.data.readers.example import example_of
+from lt_plugin.data.readers.nli import NliReader
+from lt_plugin.data.readers.reader import RowReader
 from lt_plugin.data.readers.scores import ScoreField
-from lt_plugin.files.corpora import Source
 from lt_plugin.files.errors import InputError
-from lt_plugin.files.json_rows import json_line_row, object_row
-from lt_plugin.files.lines import Line, whole_lines
-from lt_plugin.files.output import json_line
+from lt_plugin.files.formats.json_rows import json_line_row, object_row
+from lt_plugin.files.output.escaping import json_line
 from lt_plugin.files.row import Row
-from lt_plugin.models.model_parser import TaskParser, parser_of, row_reader
+from lt_plugin.files.sources.lines import Line, whole_lines
+from lt_plugin.models.archive.model_parser import parser_of
+from lt_plugin.models.archive.reader_parts import input_of
+from lt_plugin.models.latent_tree_model import LatentTreeModel
 from lt_plugin.pipeline.batches import map_batches
 from lt_plugin.pipeline.parser import NOT_FINITE
-from lt_plugin.pipeline.row_runner import Check, RowRunner
+from lt_plugin.pipeline.row_runner import RowRunner
 from lt_plugin.pipeline.running import failure, predict_examples, with_id
-from lt_plugin.pipeline.sentence import Example, Sentence
+from lt_plugin.text.sentence import Example, Sentence
 
 
 class _LoadedLine(dict):
@@ -41,8 +44,7 @@ class _LoadedLine(dict):
 class LatentTreePredictor(Predictor):
     """Gives one output for each input: the model's prediction, or an `error` if the input is bad.
 
-    Long rows are predicted in smaller batches. See `FileFormat` for `input_format`, and
-    `RowRunner` for `check`.
+    Long rows are predicted in smaller batches.
     """
 
     _model: Any
@@ -52,14 +54,12 @@ class LatentTreePredictor(Predictor):
         model: Model,
         dataset_reader: DatasetReader,
         frozen: bool = True,
-        input_format: str | None = None,
-        check: Check | None = None,
     ) -> None:
         super().__init__(model, dataset_reader, frozen)
         self._parser = parser_of(model, dataset_reader)
         names = self._parser.sentence_names
-        self.reader = row_reader(dataset_reader).for_input(names, input_format)
-        self._runner = RowRunner(self._parser, self.reader, check)
+        self.reader = input_of(dataset_reader).for_input(names)
+        self._runner = RowRunner(self._parser, self.reader)
         self._lines = 0
 
     def predict(self, *sentences: str, **named_sentences: str) -> JsonDict:
@@ -85,10 +85,6 @@ class LatentTreePredictor(Predictor):
 
     def predict_batch_json(self, inputs: list[JsonDict]) -> list[JsonDict]:
         return self.predict_rows([_row(fields, k) for k, fields in enumerate(inputs, 1)])
-
-    def predict_file(self, source: Source, batch_size: int = 64) -> Iterator[tuple[Row, JsonDict]]:
-        """Each row of a file in any format that the reader takes, with its prediction."""
-        return self._runner.predictions(self.reader.rows(source), batch_size)
 
     def predict_rows(self, rows: Sequence[Row]) -> list[JsonDict]:
         return [prediction for _, prediction in self._runner.predictions(rows, len(rows) or 1)]
@@ -123,14 +119,18 @@ class LatentTreePredictor(Predictor):
 
     def _predict_batch(self, instances: list[Instance]) -> list[JsonDict]:
         """A task model reads the instances themselves, so that interpreters can change them."""
-        if not isinstance(self._parser, TaskParser):
+        if not isinstance(self._model, LatentTreeModel):
             rows = [self._example(instance) for instance in instances]
             return predict_examples(self._parser, rows, len(rows))
-        return [
-            failure(output["id"], output["error"]) if "error" in output
-            else with_id(output.pop("id"), output)
-            for output in self._parser.predict_instances(instances)
-        ]  # fmt: skip
+        inputs = [Instance({k: v for k, v in i.fields.items() if k != "label"}) for i in instances]
+        for instance in inputs:
+            self._dataset_reader.apply_token_indexers(instance)
+        predictions = []
+        for output in self._model.forward_on_instances(inputs):
+            id, error = output.pop("id"), output.pop("error", None)
+            predictions.append(failure(id, error) if error else with_id(id, output))
+        self._model.unknown_words.report()
+        return predictions
 
     def _example(self, instance: Instance) -> Example:
         names = self._parser.sentence_names
@@ -140,7 +140,9 @@ class LatentTreePredictor(Predictor):
         )
 
     def _json_to_instance(self, json_dict: JsonDict) -> Instance:
-        return self.reader.instance(self._runner.example(_row(json_dict, 1)))
+        own = self._dataset_reader
+        reader = own if isinstance(own, RowReader) else NliReader()
+        return reader.instance(self._runner.example(_row(json_dict, 1)))
 
 
 def _row(fields: Any, number: int) -> Row:

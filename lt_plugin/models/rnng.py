@@ -14,9 +14,10 @@ from lt_plugin import nn
 from lt_plugin.data.readers.rnng_vocabulary import LABELS, WORDS
 from lt_plugin.files.errors import InputError
 from lt_plugin.models.metrics import Means
-from lt_plugin.pipeline.rnng import MAX_LENGTH, RnngParser
+from lt_plugin.pipeline.limits import Limits
 from lt_plugin.pipeline.running import parse_rows
-from lt_plugin.pipeline.sentence import Example
+from lt_plugin.pipeline.surprisal.rnng_parser import MAX_LENGTH, RnngParser
+from lt_plugin.text.sentence import Example
 from lt_plugin.trees import Tree, labelled_scores, to_ptb
 
 logger = logging.getLogger(__name__)
@@ -64,8 +65,7 @@ class RnngModel(Model):
 
     def forward(self, metadata: Sequence[Example], **_: Any) -> dict[str, Any]:  # type: ignore[override]
         """`loss`, if any row has a tree. In evaluation, the `trees` that the search finds too."""
-        for example in metadata:
-            self.check_length(example)
+        self.limits.check_rows(metadata)
         output: dict[str, Any] = {}
         given = [(e.sentences[0], nodes) for e in metadata if (nodes := self._brackets(e))]
         if given:
@@ -74,9 +74,9 @@ class RnngModel(Model):
             output["trees"] = self._evaluate(metadata)
         return output
 
-    def check_length(self, example: Example) -> None:
-        """Refuses a row that the parser would refuse, and says where it is."""
-        self.parser.limits.check(example.sentences[0], "sentence", example.file, example.line)
+    @property
+    def limits(self) -> Limits:
+        return self.parser.limits
 
     def trained_parser(self, reader: DatasetReader) -> RnngParser:
         return self.parser

@@ -18,11 +18,12 @@ from lt_plugin.data.readers.span_trees import LABELS, TAGS, is_whole
 from lt_plugin.models.metrics import Means
 from lt_plugin.nn import chart
 from lt_plugin.nn.span_parser import Features, Words
-from lt_plugin.pipeline.feature_store import FeatureStore
-from lt_plugin.pipeline.features import DEFAULT_MODEL, PretrainedFeatures
-from lt_plugin.pipeline.sentence import Example, Sentence
-from lt_plugin.pipeline.span_parser import MAX_LENGTH, TrainedSpanParser, words_before
-from lt_plugin.pipeline.spelling_features import SpellingFeatures
+from lt_plugin.pipeline.limits import Limits
+from lt_plugin.pipeline.span.feature_store import FeatureStore
+from lt_plugin.pipeline.span.features import DEFAULT_MODEL, PretrainedFeatures
+from lt_plugin.pipeline.span.spelling_features import SpellingFeatures
+from lt_plugin.pipeline.span.trained_span_parser import MAX_LENGTH, TrainedSpanParser
+from lt_plugin.text.sentence import Example, Sentence
 from lt_plugin.trees import CONVENTIONS, labelled_scores
 
 _UNKNOWN = -100  # A target that `cross_entropy` leaves out.
@@ -90,8 +91,7 @@ class SpanParserModel(Model):
         self, metadata: Sequence[Example], **_: Any
     ) -> dict[str, Any]:
         """`loss`, the mean over the sentences. In evaluation it scores the trees too."""
-        for example in metadata:
-            self.check_length(example)
+        self.limits.check_rows(metadata)
         sentences = [example.sentences[0] for example in metadata]
         words = self.encode(sentences)
         scores = self.parser.network(words)
@@ -115,9 +115,9 @@ class SpanParserModel(Model):
         if isinstance(features, PretrainedFeatures) and not features.trainable:
             self._store = FeatureStore(path, features)
 
-    def check_length(self, example: Example) -> None:
-        """Refuses a row that the parser would refuse, and says where it is."""
-        self.parser.limits.check(example.sentences[0], "sentence", example.file, example.line)
+    @property
+    def limits(self) -> Limits:
+        return self.parser.limits
 
     def trained_parser(self, reader: DatasetReader) -> TrainedSpanParser:
         return self.parser
@@ -150,22 +150,22 @@ class SpanParserModel(Model):
 
     def _fill_targets(self, sentence: Sentence, brackets: Any, labels: Any, tags: Tensor) -> None:
         """Writes a sentence's tree into its rows of the three tables, counting only its words."""
-        tree: Any = sentence.tree
-        before = words_before(self.parser.places(sentence), len(tree))
-        for start, end in tree.spans:
-            if before[start] < before[end]:
-                brackets[before[start], before[end]] = True
+        tree, words = sentence.tree, self.parser.unmarked(sentence)
+        assert tree is not None
+        for start, end in map(words.of_words, tree.spans):
+            if start < end:
+                brackets[start, end] = True
         if not tree.is_labelled:
             return
         if is_whole(tree):
-            labels[np.triu_indices(before[-1], 1, before[-1] + 1)] = 0
+            labels[np.triu_indices(len(words), 1, len(words) + 1)] = 0
             tags[: len(tree)] = torch.tensor([self._tag_ids.get(t, _UNKNOWN) for t in tree.tags])
-        labels[range(before[-1]), range(1, before[-1] + 1)] = 0
+        labels[range(len(words)), range(1, len(words) + 1)] = 0
         chains = tree.labels  # Of spans with the same words, the root or else the innermost counts.
-        for start, end in (*chains, (0, len(tree))):
-            if before[start] < before[end] and (start, end) in chains:
-                label = self._label_ids.get(" ".join(chains[start, end]), _UNKNOWN)
-                labels[before[start], before[end]] = label
+        for span in (*chains, (0, len(tree))):
+            start, end = words.of_words(span)
+            if start < end and span in chains:
+                labels[start, end] = self._label_ids.get(" ".join(chains[span]), _UNKNOWN)
 
     def _score(self, trees: Sequence[Any], gold: Sequence[Any]) -> None:
         kim = CONVENTIONS["kim"].fitted_to(gold)

@@ -10,18 +10,18 @@ from allennlp.modules import Seq2SeqEncoder, Seq2VecEncoder
 
 from lt_plugin import nn
 from lt_plugin.modules.settings import checked_settings
-from lt_plugin.pipeline.export.description import constructor_parameters
+from lt_plugin.pipeline.export.signatures import constructor_parameters
 
 
 class RegisteredCell(nn.Cell, Registrable):
     """A base for a cell that a config can name. The encoder gives it its two sizes."""
 
 
-Encoder = TypeVar("Encoder", bound=type[nn.TreeEncoder])
+_Encoder = TypeVar("_Encoder", bound=type[nn.TreeEncoder])
 _CONFIG_TYPES = {"leaf_rnn": Optional[Seq2SeqEncoder], "cell": Optional[Lazy[RegisteredCell]]}
 
 
-def register_encoder(name: str) -> Callable[[Encoder], Encoder]:
+def register_encoder(name: str) -> Callable[[_Encoder], _Encoder]:
     """Registers a class that is both a `TreeEncoder` and a `Seq2VecEncoder`.
 
     A config's keys are the arguments of the class's own or inherited constructor. `leaf_rnn` and

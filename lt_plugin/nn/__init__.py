@@ -7,9 +7,10 @@ from lt_plugin.nn.cells import Cell, CellChoice, GatedCell, TreeLstmCell
 from lt_plugin.nn.cky import Cky
 from lt_plugin.nn.composing import compose_along
 from lt_plugin.nn.encoder import TreeEncoder
-from lt_plugin.nn.forest import Forest, PackedForest
+from lt_plugin.nn.forest import Forest
 from lt_plugin.nn.latent_tree import LatentTree
 from lt_plugin.nn.layout import Merges, Sentences, Table
+from lt_plugin.nn.layout.forest import PackedForest
 from lt_plugin.nn.parse import Parse, ScoredTree
 from lt_plugin.nn.pcfg import Pcfg
 from lt_plugin.nn.rae import Rae

@@ -9,7 +9,6 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
 
 from lt_plugin.nn.layout.autograd import autocast_type
 from lt_plugin.nn.weights import formula
@@ -113,14 +112,6 @@ def triton_kernel(parser: str, cell: str, scorer: str | None = None) -> Kernel:
         return problem and f"is off, as {problem}"
 
     return Kernel("triton", _on_first_use(f"triton.{parser}_adapter", "run"), why_not)
-
-
-def use_fused(backend: str, words: Tensor, weight: Tensor) -> bool:
-    """Whether `backend` allows a CPU kernel for these tensors. `Operation.choose` says more."""
-    reason = _why_not_numba(words.device, words.dtype) or _why_not_numba(words.device, weight.dtype)
-    if reason and backend == "fused":
-        raise ValueError(f'backend "fused" {reason}')
-    return backend != "portable" and not reason
 
 
 def _why_not_numba(device: torch.device, dtype: torch.dtype) -> str | None:

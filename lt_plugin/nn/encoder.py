@@ -110,7 +110,7 @@ class TreeEncoder(torch.nn.Module):
             packed.nodes = roots[:, None][:, :0] if nodes else None
         else:
             inputs = sentences, words, None if gold is None else sentences.select(gold)
-            packed = self.parse_packed(*inputs, True) if nodes else self._parse(*inputs)
+            packed = self.parse_packed(*inputs, nodes)
             padding = ~sentences.gap_mask()[..., None]
             packed.spans = packed.spans.masked_fill(padding, -1)
             if packed.nodes is not None:
@@ -148,8 +148,6 @@ class TreeEncoder(torch.nn.Module):
             )
         return checked_gold(sentences, gold)
 
-    _checked_gold = checked_gold
-
     def kernel_call(self, words: Tensor, beam_size: int = 1) -> Call:
         """The first argument for `operation`, by which it picks an implementation."""
         scorer = getattr(self, "scorer", None)
@@ -161,10 +159,6 @@ class TreeEncoder(torch.nn.Module):
             return "portable (it has no kernel)"
         call = self.kernel_call(next(self.parameters()), getattr(self, "beam_size", 1))
         return str(self.operation.choose(call))
-
-    def _parse(self, sentences: Sentences, words: Tensor, gold: Tensor | None) -> Parse:
-        """Subclasses written for release 0.1.0 override this in place of `parse_packed`."""
-        return self.parse_packed(sentences, words, gold, False)
 
     def _set_backend(self, backend: str) -> None:
         check_choice("backend", backend, self.operation.backends if self.operation else ["auto"])

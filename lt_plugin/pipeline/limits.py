@@ -1,14 +1,13 @@
 """What input a parser takes, and how much of it at a time."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from lt_plugin.files.errors import InputError
 from lt_plugin.nn import Traits
 from lt_plugin.pipeline.batches import cut_by_cost
-from lt_plugin.pipeline.sentence import Sentence
+from lt_plugin.text.sentence import Example, Sentence
 
 # Outside training, a batch costs no more than this many sentences of a usual length and beam.
 _SENTENCES, _USUAL_BEAM = 128, 5
@@ -35,7 +34,7 @@ class Limits:
     needs_trees: bool = False
 
     @classmethod
-    def of(cls, module: Any) -> "Limits":
+    def of(cls, module: object) -> "Limits":
         """From those of `traits`, `max_length`, `beam_size` and `batch_cost` that a module has."""
         exponent = traits(module).cost_exponent
         length = _USUAL_LENGTH if exponent < 3 else _USUAL_LENGTH_IN_A_CHART
@@ -52,6 +51,12 @@ class Limits:
             cause = f"given trees are needed, and the {name} has no binary tree"
             raise InputError(file, line, cause)
 
+    def check_rows(self, examples: Iterable[Example]) -> None:
+        """`check`, for every sentence of some rows."""
+        for example in examples:
+            for name, sentence in zip(example.names, example.sentences, strict=True):
+                self.check(sentence, name, example.file, example.line)
+
     def batches(
         self, lengths: Sequence[int], size: int, sentences_in_a_row: int = 1
     ) -> list[list[int]]:
@@ -60,31 +65,12 @@ class Limits:
         return cut_by_cost(range(len(lengths)), lengths, size, cost, self.cost_exponent)
 
 
-def traits(encoder: Any) -> Traits:
+def traits(encoder: object) -> Traits:
     """What an encoder declares about itself. A stock encoder has the defaults."""
     return getattr(encoder, "traits", Traits())
 
 
-def needs_gold(encoder: Any) -> bool:
+def needs_gold(encoder: object) -> bool:
     """Whether the encoder needs given trees in the mode that it is in."""
     gold = traits(encoder).gold
-    return gold == "always" or (gold == "training" and encoder.training)
-
-
-def check_length(encoder: Any, sentence: Sentence, name: str, file: str, line: int | None) -> None:
-    """Raises an `InputError` for a sentence over the encoder's `max_length`."""
-    Limits(Limits.of(encoder).max_length).check(sentence, name, file, line)
-
-
-def check_sentence(
-    encoder: Any, sentence: Sentence, name: str, file: str, line: int | None
-) -> None:
-    """`Limits.check`, for an encoder."""
-    Limits.of(encoder).check(sentence, name, file, line)
-
-
-def batches_for(
-    encoder: Any, lengths: Sequence[int], size: int, sentences_in_a_row: int = 1
-) -> list[list[int]]:
-    """`Limits.batches`, for an encoder."""
-    return Limits.of(encoder).batches(lengths, size, sentences_in_a_row)
+    return gold == "always" or (gold == "training" and getattr(encoder, "training", False))

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from lt_plugin.pipeline.limits import Limits
-from lt_plugin.pipeline.sentence import SINGLE, Example, Sentence
+from lt_plugin.text.sentence import SINGLE, Example, Sentence
 from lt_plugin.trees import Span, Tree
 
 NOT_FINITE = "the model's output is not finite; its weights may hold a NaN"

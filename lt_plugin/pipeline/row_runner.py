@@ -7,13 +7,13 @@ from statistics import fmean
 
 from lt_plugin.errors import SettingError
 from lt_plugin.files.errors import InputError
+from lt_plugin.files.formats.rows import in_batches
+from lt_plugin.files.formats.tree_files import TreeRecord
 from lt_plugin.files.row import Row
-from lt_plugin.files.rows import in_batches
-from lt_plugin.files.tree_files import TreeRecord
-from lt_plugin.pipeline.inputs import Input
 from lt_plugin.pipeline.parser import NOT_FINITE, Parsed, Prediction, TrainedParser
 from lt_plugin.pipeline.running import failure, parse_rows, predict_examples, setting_aside
-from lt_plugin.pipeline.sentence import SINGLE, Example, Sentence
+from lt_plugin.text.inputs import Input
+from lt_plugin.text.sentence import SINGLE, Example, Sentence
 
 Check = Callable[[Sentence, str], None]
 _PAIR = 2

@@ -8,10 +8,10 @@ import torch
 from tqdm.auto import tqdm
 
 from lt_plugin.files.errors import InputError
-from lt_plugin.files.output import terminal_safe
+from lt_plugin.files.output.escaping import terminal_safe
 from lt_plugin.pipeline.batches import map_batches
 from lt_plugin.pipeline.parser import NOT_FINITE, Group, Parsed, Prediction, TrainedParser
-from lt_plugin.pipeline.sentence import Example
+from lt_plugin.text.sentence import Example
 
 logger = logging.getLogger(__name__)
 

@@ -7,22 +7,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lt_plugin.errors import SettingError
-from lt_plugin.files.columns import Columns
-from lt_plugin.files.corpora import Source, locate
 from lt_plugin.files.errors import InputError
+from lt_plugin.files.formats.columns import Columns
+from lt_plugin.files.formats.tree_files import TreeRecord
+from lt_plugin.files.formats.word_table import WordColumns
 from lt_plugin.files.row import TEXT, TOKENS, PlainText, Row, column_key
-from lt_plugin.files.tree_files import TreeRecord
-from lt_plugin.files.word_table import WordColumns
-from lt_plugin.pipeline import given
-from lt_plugin.pipeline.inputs import Input
+from lt_plugin.files.sources.corpora import Source, locate
+from lt_plugin.pipeline import python_input
 from lt_plugin.pipeline.parser import NOT_FINITE, Parsed, Prediction, TrainedParser
-from lt_plugin.pipeline.rnng import rnng_of
 from lt_plugin.pipeline.row_runner import RowRunner
 from lt_plugin.pipeline.running import parse_rows, predict_examples, setting_aside, with_progress
-from lt_plugin.pipeline.sentence import SINGLE, Example, Sentence
-from lt_plugin.pipeline.surprisal_given import surprisal_of
-from lt_plugin.pipeline.surprisal_rows import SurprisalRows
-from lt_plugin.pipeline.text_input import TextInput
+from lt_plugin.pipeline.surprisal.by_row import SurprisalRows
+from lt_plugin.pipeline.surprisal.in_python import surprisal_of
+from lt_plugin.pipeline.surprisal.rnng_parser import rnng_of
+from lt_plugin.text.inputs import Input
+from lt_plugin.text.sentence import SINGLE, Example, Sentence
+from lt_plugin.text.text_input import TextInput
 from lt_plugin.trees import Span, Tree
 
 
@@ -57,7 +57,7 @@ class TrainedModel:
 
     def encode(self, sentences: Any, *, tokenized: bool = False) -> np.ndarray:
         """An array with a row for each sentence, or for one sentence its vector."""
-        one, items = given.sentences_in(sentences, tokenized)
+        one, items = python_input.sentences_in(sentences, tokenized)
         if not items:
             return np.zeros((0, self.parser.vector_dim), np.float32)
         vectors = np.stack(list(map(_vector, self._run(items, tokenized))))
@@ -66,13 +66,13 @@ class TrainedModel:
     def parse(self, sentences: Any, *, tokenized: bool = False) -> Any:
         """The `Tree` over a sentence's words, or for many sentences a list of them."""
         self.parser.require_trees()
-        one, items = given.sentences_in(sentences, tokenized)
+        one, items = python_input.sentences_in(sentences, tokenized)
         trees = [parsed.tree for parsed in self._run(items, tokenized)]
         return trees[0] if one else trees
 
     def span_probabilities(self, sentences: Any, *, tokenized: bool = False) -> Any:
         """A sentence's array, or a list of them: `[start, end]` is the probability of that span."""
-        one, items = given.sentences_in(sentences, tokenized)
+        one, items = python_input.sentences_in(sentences, tokenized)
         tables = [parsed.span_probabilities for parsed in self._run(items, tokenized)]
         if any(table is None for table in tables):
             raise SettingError("this model gives no span probabilities")
@@ -85,7 +85,7 @@ class TrainedModel:
         for one sentence.
         """
         self.parser.require_trees()
-        one, items = given.sentences_in(sentences, tokenized)
+        one, items = python_input.sentences_in(sentences, tokenized)
         if len(items) > 1 and all(map(self._is_word, items)):
             one, items = True, [items]
         phrases = [_phrases(parsed, words) for parsed in self._run(items, tokenized, nodes=True)]
@@ -106,13 +106,15 @@ class TrainedModel:
         def run(examples: list[Example]) -> list[Prediction]:
             return predict_examples(self.parser, examples, self.batch_size, with_progress)
 
-        one, rows = given.rows_in(inputs, self.parser.sentence_names, tokenized, self._is_word)
+        one, rows = python_input.rows_in(
+            inputs, self.parser.sentence_names, tokenized, self._is_word
+        )
         if not one:
             found = setting_aside(read, run, range(len(rows)))
             return [{"error": str(f)} if isinstance(f, InputError) else f for f in found]
         (prediction,) = run([read(0)])
         if "error" in prediction:
-            raise given.error(None, NOT_FINITE)
+            raise python_input.error(None, NOT_FINITE)
         return prediction
 
     def surprisal(
@@ -136,11 +138,13 @@ class TrainedModel:
         lists = [lists] if one else list(map(list, lists))
         for k, trees in enumerate(lists):
             if not all(isinstance(t, Tree) for t in trees) or len(set(map(len, trees))) != 1:
-                raise given.error(None if one else k, "give one or more Trees over the same words")
+                raise python_input.error(
+                    None if one else k, "give one or more Trees over the same words"
+                )
         choices = rnng_of(self.parser, "rerank").rerank(lists, self.batch_size)
         for k, choice in enumerate(choices):
             if choice.error:
-                raise given.error(None if one else k, choice.error)
+                raise python_input.error(None if one else k, choice.error)
         best = [trees[choice.place] for trees, choice in zip(lists, choices, strict=True)]
         return best[0] if one else best
 
@@ -174,12 +178,12 @@ class TrainedModel:
         if isinstance(item, Mapping):
             sentence = self._named(item, number, SINGLE, tokenized).sentences[0]
         elif isinstance(item, Tree):
-            sentence = self.input.sentence_type.from_tree(item)
+            sentence = Sentence.from_tree(item)
         else:
             fields = PlainText(_text_fields(item, number, tokenized))
-            row = Row(given.place(number), None, fields)  # type: ignore[arg-type]
+            row = Row(python_input.place(number), None, fields)  # type: ignore[arg-type]
             sentence = self.input.plain_sentence(row, fields[TEXT])
-        self.parser.limits.check(sentence, "sentence", given.place(number), None)
+        self.parser.limits.check(sentence, "sentence", python_input.place(number), None)
         return sentence
 
     def _run(self, items: list[Any], tokenized: bool, nodes: bool = False) -> list[Parsed]:
@@ -187,7 +191,7 @@ class TrainedModel:
         found = parse_rows(self.parser, rows, self.batch_size, nodes, with_progress)
         for k, parsed in enumerate(found):
             if not parsed.is_finite:
-                raise given.error(k, NOT_FINITE)
+                raise python_input.error(k, NOT_FINITE)
         return found
 
     def _example(self, item: Any, number: int | None, tokenized: bool) -> Example:
@@ -196,7 +200,7 @@ class TrainedModel:
             return self._named(item, number, names, tokenized)
         if isinstance(item, str) or not isinstance(item, Sequence) or len(item) != len(names):
             wanted = "a pair of sentences" if len(names) > 1 else "one sentence"
-            raise given.error(number, f"the model takes {wanted}")
+            raise python_input.error(number, f"the model takes {wanted}")
         return _example(number, names, [self.sentence(each, number, tokenized) for each in item])
 
     def _named(
@@ -208,7 +212,7 @@ class TrainedModel:
         cells = [item[name] if name in item else columns.get(name, fields) for name in names]
         for name, cell in zip(names, cells, strict=True):
             if cell is None:
-                raise given.error(
+                raise python_input.error(
                     number, f"the {name} is missing, among {', '.join(map(str, item))}"
                 )
         return _example(number, names, [self.sentence(cell, number, tokenized) for cell in cells])
@@ -221,7 +225,7 @@ class TrainedModel:
 
 
 def _example(number: int | None, names: tuple[str, ...], sentences: list[Sentence]) -> Example:
-    row = Row(given.place(number), None, {})  # type: ignore[arg-type]
+    row = Row(python_input.place(number), None, {})  # type: ignore[arg-type]
     return Example(row, None, names, tuple(sentences))
 
 
@@ -230,7 +234,7 @@ def _text_fields(item: Any, number: int | None, tokenized: bool) -> dict[str, An
         return {TEXT: item, TOKENS: item.split()} if tokenized else {TEXT: item}
     if isinstance(item, Sequence) and all(isinstance(word, str) and word.strip() for word in item):
         return {TEXT: " ".join(item), TOKENS: item}
-    raise given.error(number, f"{item!r:.60} is not a string, a list of tokens or a Tree")
+    raise python_input.error(number, f"{item!r:.60} is not a string, a list of tokens or a Tree")
 
 
 def _vector(parsed: Parsed) -> np.ndarray:

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lt_plugin.pipeline.sentence import Sentence
 from lt_plugin.pipeline.unknown_words import UNKNOWN, UnknownWords
+from lt_plugin.text.sentence import Sentence
 
 
 class WordIds:

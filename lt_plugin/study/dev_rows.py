@@ -14,11 +14,11 @@ from allennlp.nn.util import move_to_device
 from lt_plugin.data.batching.sampler import longest_sentence
 from lt_plugin.data.readers.example import example_of
 from lt_plugin.data.readers.labels import NLI_LABELS, NOT_ENTAILMENT_ID, same_label
-from lt_plugin.files.atomic import atomic_write
-from lt_plugin.files.output import json_line
-from lt_plugin.models.encoding import costliest_encoder
+from lt_plugin.files.output.atomic import atomic_write
+from lt_plugin.files.output.escaping import json_line
+from lt_plugin.models.archive.tree_encoders import costliest_encoder
 from lt_plugin.pipeline.batches import map_batches
-from lt_plugin.pipeline.limits import batches_for
+from lt_plugin.pipeline.limits import Limits
 from lt_plugin.study.dev_set import file_name, sentences
 from lt_plugin.training.row_counts import counts
 
@@ -38,7 +38,7 @@ class DevRow(NamedTuple):
 def write_dev_rows(folder: Path, model: Model, instances: Sequence[Instance]) -> None:
     scored = list(filter(counts, instances))
     lengths = list(map(longest_sentence, scored))
-    batches = batches_for(costliest_encoder(model), lengths, _BATCH_SIZE, 2)
+    batches = Limits.of(costliest_encoder(model)).batches(lengths, _BATCH_SIZE, 2)
     right = map_batches(lambda batch: _right(model, batch), scored, batches)
     with atomic_write(folder / FILE_NAME) as file:
         for number, (instance, is_right) in enumerate(zip(scored, right, strict=True), 1):

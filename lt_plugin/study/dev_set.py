@@ -12,11 +12,11 @@ from allennlp.data import DatasetReader, Instance
 from allennlp.data.fields import TextField
 
 from lt_plugin.data.readers.example import example_of
-from lt_plugin.files.corpora import Source, find
+from lt_plugin.files.formats.tree_files import TreeRecord
 from lt_plugin.files.row import Row
-from lt_plugin.files.tree_files import TreeRecord
-from lt_plugin.pipeline.sentence import Sentence
+from lt_plugin.files.sources.corpora import Source, find
 from lt_plugin.study.run import Run, as_list
+from lt_plugin.text.sentence import Sentence
 from lt_plugin.training.row_counts import counts
 from lt_plugin.trees import Tree
 

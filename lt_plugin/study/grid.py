@@ -11,7 +11,7 @@ import torch
 from allennlp.common.checks import ConfigurationError
 
 from lt_plugin.nn import gpus
-from lt_plugin.study.configs import experiments
+from lt_plugin.study.experiments import experiments
 from lt_plugin.study.job import WORKER, Job
 from lt_plugin.study.run import Run
 from lt_plugin.training.devices import check_device

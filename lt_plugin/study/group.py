@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from more_itertools import map_reduce
 
+from lt_plugin import migrations
 from lt_plugin.study.dev_rows import DevRow, read_dev_rows
 from lt_plugin.study.run import Run
 
@@ -59,7 +60,5 @@ def _finished(run: Run) -> Finished | None:
     result, settings = run.result(), run.stored_settings()
     if result is None or settings is None or run.status() == "changed":
         return None
-    # Release 0.1.0 scored by accuracy alone.
-    score = {"dev_score": result["dev_accuracy"], "test_score": result["test_accuracy"]}
-    result = {"metric": "+accuracy", **score, **result}
+    result = migrations.study_result(result)
     return Finished(run, result, settings["config"], read_dev_rows(run.folder))

@@ -13,7 +13,7 @@ from pathlib import Path
 from allennlp.common.checks import ConfigurationError
 from filelock import FileLock, Timeout
 
-from lt_plugin.files.corpora import locate
+from lt_plugin.files.sources.corpora import locate
 from lt_plugin.study.run import Run, worker_lock, write_json
 
 logger = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from lt_plugin.files.text_table import MISSING
+from lt_plugin.files.output.text_table import MISSING
 
 LEVEL = 0.05
 HEADER = ["Difference", "Standard error", "Test", "p", "Beyond chance"]

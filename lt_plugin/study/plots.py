@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from lt_plugin.training.scores import in_percent
+from lt_plugin.training.metric_values import in_percent
 
 
 def figures(corpus: dict[str, Any]) -> dict[str, str | None]:

@@ -9,11 +9,11 @@ from allennlp.common import Params
 from allennlp.data import DatasetReader
 
 from lt_plugin.data.readers.labels import NLI_LABELS, NOT_ENTAILMENT, LabelSet, same_label
-from lt_plugin.files.columns import label_spelling
-from lt_plugin.files.corpora import Source
 from lt_plugin.files.errors import InputError, location
+from lt_plugin.files.formats.columns import label_spelling
+from lt_plugin.files.formats.rows import read_rows
 from lt_plugin.files.row import Row
-from lt_plugin.files.rows import read_rows
+from lt_plugin.files.sources.corpora import Source
 
 logger = logging.getLogger(__name__)
 
@@ -28,8 +28,8 @@ def right_rows(files: Sequence[Source], gold: Source, settings: dict[str, Any]) 
     is_nli = all(same_label(name, NLI_LABELS) for name in names)
     usual = {"type": "nli"} if is_nli else {"type": "sentences", "target": "label"}
     reader: Any = DatasetReader.from_params(Params({**usual, "keep_unlabelled": True, **settings}))
-    rows = list(reader.rows(gold))
-    labels = [None if row.problem else reader.label(row) for row in rows]
+    rows = list(reader.input.rows(gold))
+    labels = [None if row.problem else reader.targets.label(row) for row in rows]
     if unread := [row for row in rows if row.problem]:
         first = unread[0].error(unread[0].problem)
         logger.warning(
@@ -45,7 +45,7 @@ def right_rows(files: Sequence[Source], gold: Source, settings: dict[str, Any]) 
         )
     if unlabelled := labels.count(None) - len(unread):
         logger.info("%s: %d rows have no label, and are left out", gold, unlabelled)
-    ids = [reader.id(row) for row in rows]
+    ids = [reader.input.id(row) for row in rows]
     right = []
     for file, predicted in zip(files, predictions, strict=True):
         pairs = zip(map(_label, _in_order(file, predicted, rows, ids)), labels, strict=True)

@@ -7,13 +7,13 @@ from typing import Any
 import jinja2
 from filelock import FileLock
 
-from lt_plugin.files.atomic import atomic_write
-from lt_plugin.files.text_table import Table
+from lt_plugin.files.output.atomic import atomic_write
+from lt_plugin.files.output.text_table import Table
 from lt_plugin.study import published
 from lt_plugin.study.plots import figures
+from lt_plugin.study.report_tables import study_tables
 from lt_plugin.study.results import gather
 from lt_plugin.study.run import Run, write_json
-from lt_plugin.study.tables import study_tables
 from lt_plugin.trees import Tree, to_svg
 
 TITLE = "Latent tree learning: a rerun of Maillard and Clark (2018)"

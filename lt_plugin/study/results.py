@@ -12,7 +12,7 @@ from lt_plugin.study.dev_set import TEST_SETS, ScoredSets
 from lt_plugin.study.group import Finished, Group, groups
 from lt_plugin.study.run import FORMAT_VERSION, Run
 from lt_plugin.study.tree_figures import add_tree_figures
-from lt_plugin.training import scores
+from lt_plugin.training import metric_values
 from lt_plugin.trees import Convention
 from lt_plugin.trees.scoring import summarise
 
@@ -58,11 +58,11 @@ def _corpus(
 
 def _scores(group: Group, sets: ScoredSets) -> dict[str, Any]:
     results, first = [each.result for each in group.finished], group.runs[0]
-    metric = results[0]["metric"] if results else scores.validation_metric(first.config)
-    sign, scale = int(f"{metric[0]}1"), 100 if scores.in_percent(metric[1:]) else 1
+    metric = results[0]["metric"] if results else metric_values.validation_metric(first.config)
+    sign, scale = int(f"{metric[0]}1"), 100 if metric_values.in_percent(metric[1:]) else 1
     best = max(group.finished, key=lambda each: sign * each.result["dev_score"], default=None)
     of_best = best.result if best else {}
-    by_genre = [scores.genres(result.get("dev_metrics", {})) for result in results]
+    by_genre = [metric_values.genres(result.get("dev_metrics", {})) for result in results]
 
     def scaled(name: str, scale: int, results: Sequence[dict[str, Any]]) -> list[float]:
         return [scale * result[name] for result in results if result.get(name) is not None]
@@ -92,7 +92,7 @@ def _scores(group: Group, sets: ScoredSets) -> dict[str, Any]:
             for file, rows in (best.dev_rows if best else {}).items()
         },
         "dev_metrics": of_best.get("dev_metrics"),
-        "confusions": scores.confusions(of_best.get("dev_metrics", {})),
+        "confusions": metric_values.confusions(of_best.get("dev_metrics", {})),
         "data": _data(best, sets) if best else None,
         "trees": None,
     }

@@ -12,8 +12,8 @@ from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
 from filelock import FileLock
 
-from lt_plugin.files.atomic import atomic_write
-from lt_plugin.files.corpora import Source, find
+from lt_plugin.files.output.atomic import atomic_write
+from lt_plugin.files.sources.corpora import Source, find
 
 FORMAT_VERSION = 1
 EVERY_SETTING = ("*",)

@@ -8,8 +8,8 @@ from typing import Any
 from more_itertools import map_reduce
 
 from lt_plugin.errors import SettingError
-from lt_plugin.files.corpora import Source
-from lt_plugin.files.tree_alignment import aligned_trees
+from lt_plugin.files.formats.tree_alignment import aligned_trees
+from lt_plugin.files.sources.corpora import Source
 from lt_plugin.study.dev_set import ScoredSets
 from lt_plugin.study.group import Finished, Group
 from lt_plugin.trees import Convention, Tree

@@ -12,14 +12,14 @@ from allennlp.data import DataLoader, Instance
 from allennlp.models import Archive, load_archive
 from allennlp.training.util import evaluate
 
-from lt_plugin.data.readers.nli import PAIR, pair_reader
 from lt_plugin.errors import NoTreesError, SettingError
-from lt_plugin.files.atomic import atomic_write
-from lt_plugin.files.corpora import Source, find
-from lt_plugin.files.leaderboard import LeaderboardWriter
-from lt_plugin.files.tree_files import TreeRecord
+from lt_plugin.files.formats.tree_files import TreeRecord
+from lt_plugin.files.output.atomic import atomic_write
+from lt_plugin.files.output.leaderboard import LeaderboardWriter
+from lt_plugin.files.sources.corpora import Source, find
+from lt_plugin.models.archive.loaded_model import LoadedModel
+from lt_plugin.models.archive.reader_parts import pair_input
 from lt_plugin.models.latent_tree_nli import LatentTreeNli
-from lt_plugin.models.loaded_model import LoadedModel
 from lt_plugin.pipeline.parser import NOT_FINITE
 from lt_plugin.pipeline.row_runner import RowRunner
 from lt_plugin.pipeline.running import parse_rows
@@ -28,8 +28,8 @@ from lt_plugin.study.dev_set import TEST_SETS, file_name, sentences
 from lt_plugin.study.job import worker_arguments
 from lt_plugin.study.run import FORMAT_VERSION, as_list, read_json, worker_lock, write_json
 from lt_plugin.training.devices import training_device
+from lt_plugin.training.metric_values import best_epoch_metrics, validation_metric
 from lt_plugin.training.row_counts import counts, read_row_counts
-from lt_plugin.training.scores import best_epoch_metrics, validation_metric
 
 
 def carry_out(folder: Path, packages: Sequence[str] = ()) -> None:
@@ -123,8 +123,8 @@ def _evaluate(archive: Archive, config: dict[str, Any], path: Any) -> dict[str, 
 
 def _predict(archive: Archive, name: str, source: Source, folder: Path) -> bool:
     """Writes the predictions as MultiNLI's leaderboard takes them. True if any row has a label."""
-    reader, labelled = pair_reader(archive.validation_dataset_reader), False
-    runner = RowRunner(LoadedModel(archive).parser, reader.for_input(PAIR))
+    reader, labelled = pair_input(archive.validation_dataset_reader), False
+    runner = RowRunner(LoadedModel(archive).parser, reader)
     with atomic_write(folder / f"{name.partition('/')[2]}_predictions.csv") as file:
         table = LeaderboardWriter(file)
         for row, prediction in runner.predictions(runner.reader.rows(source)):

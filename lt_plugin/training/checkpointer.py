@@ -12,7 +12,7 @@ from allennlp.common.util import is_distributed
 from allennlp.training import Checkpointer, GradientDescentTrainer
 from allennlp.training.trainer import TrainerCheckpoint
 
-from lt_plugin.files.atomic import atomic_write
+from lt_plugin.files.output.atomic import atomic_write
 
 FORMAT_VERSION = 1
 

@@ -3,8 +3,9 @@
 import math
 from typing import Any
 
+import torch
 from allennlp.common.checks import ConfigurationError
-from allennlp.data import TensorDict
+from allennlp.data import DataLoader, TensorDict
 from allennlp.training import GradientDescentTrainer, TrainerCallback
 
 from lt_plugin.compat.steps import check_steps
@@ -12,7 +13,8 @@ from lt_plugin.data.batching.sampler import CostBucketSampler
 from lt_plugin.data.readers.example import example_of
 from lt_plugin.data.readers.reader import RowReader
 from lt_plugin.files.errors import InputError
-from lt_plugin.pipeline.sentence import Example
+from lt_plugin.pipeline.limits import Limits
+from lt_plugin.text.sentence import Example
 from lt_plugin.training.row_counts import counts, instances_in_memory, write_row_counts
 
 
@@ -71,12 +73,10 @@ def _check_loader(loader: Any, distributed: bool) -> None:
             )
 
 
-def _check_rows(loader: Any, model: Any) -> None:
+def _check_rows(loader: DataLoader, model: torch.nn.Module) -> None:
     """The rows in memory. A bad validation row would otherwise cost an epoch of training."""
-    if hasattr(model, "check_length"):
-        for instance in instances_in_memory(loader) or ():
-            if example := example_of(instance):
-                model.check_length(example)
+    if isinstance(limits := getattr(model, "limits", None), Limits):
+        limits.check_rows(filter(None, map(example_of, instances_in_memory(loader) or ())))
 
 
 def _check_finite(what: str, value: float, batches: list[TensorDict]) -> None:

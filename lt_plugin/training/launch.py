@@ -9,16 +9,13 @@ from typing import Any
 from allennlp.common.checks import ConfigurationError
 from filelock import FileLock, Timeout
 
-from lt_plugin.compat.launch import around_training
+from lt_plugin.compat.around_training import around_training
 from lt_plugin.training.devices import check_device, training_device
 
 logger = logging.getLogger(__name__)
 
 
-def apply() -> None:
-    around_training(_checked_run)
-
-
+@around_training
 @contextmanager
 def _checked_run(config: dict[str, Any], folder: Path) -> Iterator[None]:
     if config.get("distributed"):

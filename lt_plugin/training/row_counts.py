@@ -9,7 +9,7 @@ from allennlp.data import Instance
 from allennlp.data.fields import LabelField
 
 from lt_plugin.data.readers.scores import ScoreField
-from lt_plugin.files.atomic import atomic_write
+from lt_plugin.files.output.atomic import atomic_write
 
 FILE_NAME = "rows.json"
 

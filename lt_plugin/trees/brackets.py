@@ -9,7 +9,6 @@ from lt_plugin.trees.annotation import Annotation
 from lt_plugin.trees.bracket_parser import (
     MAX_DEPTH,
     Node,
-    escape_bracket_words,
     is_empty_phrase,
     parse_nodes,
     style_of,
@@ -115,11 +114,6 @@ def is_ptb(text: str) -> bool:
     return "(" in text and bracket_style(text) != "brackets"
 
 
-def open_brackets(text: str) -> list[int]:
-    """How many brackets the text leaves open: as it stands, and if those like words are words."""
-    return [x.count("(") - x.count(")") for x in (text, escape_bracket_words(text, depth=1))]
-
-
 def read_brackets(text: str, max_depth: int = MAX_DEPTH) -> tuple[list[str], list[Span]]:
     """The tokens and spans of a tree in SNLI's format."""
     return unlabelled_reading(parse_nodes(text, max_depth))
@@ -143,15 +137,13 @@ def read_lists(tree: list, max_depth: int = MAX_DEPTH) -> tuple[list[str], list[
     return unlabelled_reading(nodes)
 
 
-def read_ptb(text: str, max_depth: int = MAX_DEPTH) -> tuple[list[str], list[Span]]:
-    """The tokens and spans of a labelled tree, without its labels and empty elements."""
-    return read_labelled(text, max_depth)[:2]
-
-
 def read_labelled(
     text: str, max_depth: int = MAX_DEPTH
 ) -> tuple[list[str], list[Span], Annotation]:
-    r"""As `read_ptb`, with the labels. A bracket that is a word may be bare, or written `\(`."""
+    r"""The tokens, spans and labels of a tree, without its empty elements.
+
+    A bracket that is a word may be bare, or written `\(`.
+    """
     nodes = labelled_nodes(text, max_depth)
     for node in nodes:
         if node.label == "-NONE-" or is_empty_phrase(node):

@@ -10,7 +10,7 @@ import sys
 import pytest
 import torch
 
-from lt_plugin.commands import results
+from lt_plugin.commands import tree_output as results
 from lt_plugin.nn import Cky
 from lt_plugin.trees import Tree
 from tests.runs import FIXTURES, PAIR, lt_plugin, predict, read_jsonl, write_jsonl

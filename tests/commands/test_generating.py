@@ -2,7 +2,7 @@
 
 import json
 
-from lt_plugin.data import ListOpsReader
+from lt_plugin.data.readers.listops import ListOpsReader
 from tests.runs import lt_plugin, read_jsonl
 
 

@@ -14,9 +14,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from lt_plugin.data import InputError, NliReader
-from lt_plugin.files import download
-from lt_plugin.files.corpora import CORPORA, locate
+from lt_plugin.data import InputError
+from lt_plugin.data.readers.nli import NliReader
+from lt_plugin.files.sources import download
+from lt_plugin.files.sources.corpora import CORPORA, locate
 from tests.runs import lt_plugin
 
 ROW = '{"sentence1": "a", "sentence2": "b", "gold_label": "neutral"}\n'
@@ -197,7 +198,7 @@ def test_a_folder_or_pattern_is_read_as_its_files_in_order(tmp_path, monkeypatch
     monkeypatch.setenv("LT_DATA", str(tmp_path))
 
     def premises(name):
-        return "".join(row.fields["premise"] for row in NliReader().rows(locate(name)))
+        return "".join(row.fields["premise"] for row in NliReader().input.rows(locate(name)))
 
     assert premises(tmp_path / "own/train") == premises("own/train") == "abc"
     assert premises(tmp_path / "own/train/*/a.*") == "ac"

@@ -10,8 +10,10 @@ from itertools import islice
 
 import pytest
 
-from lt_plugin.data import FileFormat, InputError, NliReader
-from lt_plugin.files.corpora import locate
+from lt_plugin.data import InputError
+from lt_plugin.data.readers.nli import NliReader
+from lt_plugin.files.row import FileFormat
+from lt_plugin.files.sources.corpora import locate
 
 PAIRS = [
     ("A café, open; late.", 'He said "go" twice', "entailment"),
@@ -171,7 +173,7 @@ def test_bad_input_names_file_line_and_cause(read, data, message):
 
 def test_a_broken_row_does_not_swallow_the_next(tmp_path):
     (tmp_path / "pairs").write_text('premise,hypothesis\na,"b\nc,d\n"e" ,f\n')
-    rows = list(NliReader().rows(locate(tmp_path / "pairs")))
+    rows = list(NliReader().input.rows(locate(tmp_path / "pairs")))
     assert [(row.line, [*row.fields.values()]) for row in rows] == [
         (2, []),
         (3, ["c", "d"]),

@@ -15,14 +15,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lt_plugin.data import FileFormat, InputError
-from lt_plugin.files.columns import Columns
-from lt_plugin.files.corpora import Source
-from lt_plugin.files.leaderboard import LeaderboardWriter
-from lt_plugin.files.output import json_line, terminal_safe
-from lt_plugin.files.row import Row
-from lt_plugin.files.rows import read_rows
-from lt_plugin.files.vectors import read_vectors, read_words
+from lt_plugin.data import InputError
+from lt_plugin.files.formats.columns import Columns
+from lt_plugin.files.formats.rows import read_rows
+from lt_plugin.files.formats.vector_files import read_vectors, read_words
+from lt_plugin.files.output.escaping import json_line, terminal_safe
+from lt_plugin.files.output.leaderboard import LeaderboardWriter
+from lt_plugin.files.row import FileFormat, Row
+from lt_plugin.files.sources.corpora import Source
 
 CASES = Path(__file__).parents[1] / "fixtures" / "cases"
 COLUMNS = Columns()

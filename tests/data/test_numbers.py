@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lt_plugin.files.errors import InputError
-from lt_plugin.files.numbers import JsonNumber, read_numbers, readings
+from lt_plugin.files.formats.numbers import JsonNumber, read_numbers, readings
 from lt_plugin.files.row import Row
 
 # The decimal mark and the mark between thousands, as countries write them.

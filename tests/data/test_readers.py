@@ -9,17 +9,16 @@ from allennlp.common import Params
 from allennlp.data import DatasetReader, Vocabulary
 from allennlp.data.data_loaders import allennlp_collate
 from allennlp.data.token_indexers import SingleIdTokenIndexer, TokenCharactersIndexer
+from lt_plugin.files.formats.listops_expressions import evaluate
 
-from lt_plugin.data import (
-    InputError,
-    ListOpsReader,
-    NliReader,
-    NliTokenizer,
-    WholeBatchCollator,
-)
+from lt_plugin.data import InputError
+from lt_plugin.data.batching.collator import WholeBatchCollator
 from lt_plugin.data.batching.text_tensors import TextTensors
+from lt_plugin.data.readers.listops import ListOpsReader
+from lt_plugin.data.readers.nli import NliReader
+from lt_plugin.data.readers.tokenizer import NliTokenizer
 from lt_plugin.data.synthetic import generate, listops_language
-from lt_plugin.files.corpora import locate
+from lt_plugin.files.sources.corpora import locate
 from lt_plugin.trees import Tree
 from tests.runs import read_jsonl, write_jsonl
 
@@ -48,9 +47,9 @@ def test_the_tokenizer_agrees_with_snli(samples):
     reader, tokenizer = NliReader(), NliTokenizer()
     same = [
         sentence.tokens == tokenizer.tokenize(row.fields[key])
-        for row in reader.rows(locate("snli/dev"))
+        for row in reader.input.rows(locate("snli/dev"))
         for sentence, key in zip(
-            reader.example(row).sentences, ("sentence1", "sentence2"), strict=True
+            reader.input.example(row).sentences, ("sentence1", "sentence2"), strict=True
         )
     ]
     assert len(same) == 20_000 and sum(same) >= 0.995 * len(same)
@@ -114,7 +113,7 @@ def test_listops_labels_and_trees_are_those_of_the_real_test_set(samples):
     assert len(instances) == 10_000
     for line, instance in zip(lines, instances, strict=True):
         (sentence,) = instance["metadata"].metadata.sentences
-        assert f"{listops_language.evaluate(sentence.words)}\t{sentence.tree}" == line
+        assert f"{evaluate(sentence.words)}\t{sentence.tree}" == line
 
 
 def test_listops_saved_by_a_spreadsheet(tmp_path):
@@ -126,7 +125,7 @@ def test_listops_saved_by_a_spreadsheet(tmp_path):
 def test_generated_listops():
     expressions = list(islice(listops_language.generate(random.Random(0), 30), 500))
     assert len(set(map(tuple, expressions))) == 500 and max(map(len, expressions)) <= 30
-    assert listops_language.evaluate(["[MED", "1", "4", "]"]) == 2
+    assert evaluate(["[MED", "1", "4", "]"]) == 2
 
 
 @pytest.mark.parametrize("line", ["3\t[MAX 1", "3\t[MAX ]", "3\t[AVG 1 2 ]", "3\t1 2", "x\t1", "1"])

@@ -3,8 +3,10 @@ import random
 import pytest
 import torch
 
-from lt_plugin.data import CostBucketSampler, NliReader, ShortFirstSampler
 from lt_plugin.data.batching import sampler
+from lt_plugin.data.batching.sampler import CostBucketSampler
+from lt_plugin.data.batching.short_first import ShortFirstSampler
+from lt_plugin.data.readers.nli import NliReader
 
 LENGTHS = [random.Random(k).choice([2, 3, 3, 10, 40]) for k in range(101)]
 INSTANCES = [NliReader().text_to_instance("a " * length, "b") for length in LENGTHS]

@@ -6,7 +6,11 @@ import pyarrow.parquet
 import pytest
 from allennlp.data import Vocabulary
 
-from lt_plugin.data import FileFormat, InputError, NliReader, NliTokenizer, SentencesReader
+from lt_plugin.data import InputError
+from lt_plugin.data.readers.nli import NliReader
+from lt_plugin.data.readers.sentences import SentencesReader
+from lt_plugin.data.readers.tokenizer import NliTokenizer
+from lt_plugin.files.row import FileFormat
 from lt_plugin.trees import Tree
 
 PAIRS = """premise,hypothesis,label,premise_binary_parse

@@ -13,13 +13,16 @@ import pytest
 from allennlp.common import Params
 from allennlp.data import DatasetReader, Vocabulary
 
-from lt_plugin.data import InputError, ListOpsReader, NliReader, SentencesReader
+from lt_plugin.data import InputError
 from lt_plugin.data.readers import labels as labels_module
-from lt_plugin.files.corpora import locate
-from lt_plugin.files.kept_columns import KeptColumns
-from lt_plugin.files.tree_files import read_trees
+from lt_plugin.data.readers.listops import ListOpsReader
+from lt_plugin.data.readers.nli import NliReader
+from lt_plugin.data.readers.sentences import SentencesReader
+from lt_plugin.files.formats.tree_files import read_trees
+from lt_plugin.files.output.kept_columns import KeptColumns
+from lt_plugin.files.sources.corpora import locate
 from lt_plugin.models.metrics import Confusion
-from lt_plugin.training.scores import confusions
+from lt_plugin.training.metric_values import confusions
 from tests.runs import FIXTURES
 
 CASES = FIXTURES / "cases" / "tables"
@@ -179,14 +182,14 @@ def test_a_second_header_gives_the_order_below_it(read, warnings, text):
 @pytest.mark.parametrize("text", ["underscore-key.jsonl", "_label,text,Label\nx,a,good\ny,b,bad\n"])
 def test_a_column_is_not_overwritten_by_one_with_a_like_name(read, path, text):
     assert labels(read(text)) == ["good", "bad"]
-    row = next(SentencesReader().rows(locate(path(text))))
+    row = next(SentencesReader().input.rows(locate(path(text))))
     kept = KeptColumns((), row, ["label"])
     found = dict(zip(kept.headings, kept.values(row), strict=True))
     assert found["input_label"] == "good" and len(set(found.values())) == 3
 
 
 def test_kept_columns_can_keep_their_spelling(path):
-    row = next(SentencesReader().rows(locate(path("Text,mean RT,input_id,id\na,1,2,3\n"))))
+    row = next(SentencesReader().input.rows(locate(path("Text,mean RT,input_id,id\na,1,2,3\n"))))
     kept = KeptColumns((), row, ["id"], as_written=True)
     assert kept.headings == ["Text", "mean RT", "input_id", "input_input_id"]
     assert kept.values(row) == ["a", "1", "2", "3"]
@@ -230,7 +233,7 @@ def test_a_predicted_minus_one_is_a_label(path):
     ],
 )
 def test_prose_that_holds_a_columns_name_is_prose(path, text):
-    rows = SentencesReader().rows(locate(path(text)))
+    rows = SentencesReader().input.rows(locate(path(text)))
     assert [row.checked()["text"] for row in rows] == path(text).read_text().splitlines()
 
 
@@ -298,5 +301,5 @@ def test_parquet_is_found_by_its_split_and_may_have_nanoseconds(tmp_path, monkey
     pyarrow.parquet.write_table(table, tmp_path / "own/train.parquet")
     monkeypatch.setenv("LT_DATA", str(tmp_path))
     assert labels(SentencesReader().read("own/train")) == ["x"]
-    (row,) = SentencesReader().rows(locate("own/train"))
+    (row,) = SentencesReader().input.rows(locate("own/train"))
     assert row.value("at") == "2023-11-14 22:13:20.123456789"

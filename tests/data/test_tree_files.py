@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lt_plugin import trees
-from lt_plugin.data import FileFormat, InputError
-from lt_plugin.files.corpora import Source
-from lt_plugin.files.row import Row
-from lt_plugin.files.tree_files import TreeRecord, read_trees
+from lt_plugin.data import InputError
+from lt_plugin.files.formats.tree_files import TreeRecord, read_trees
+from lt_plugin.files.row import FileFormat, Row
+from lt_plugin.files.sources.corpora import Source
 
 CASES = Path(__file__).parents[1] / "fixtures" / "cases"
 

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lt_plugin.files.corpora import Source
 from lt_plugin.files.errors import InputError
-from lt_plugin.files.lines import Line
+from lt_plugin.files.formats.rows import read_rows
+from lt_plugin.files.formats.tree_alignment import aligned_groups
+from lt_plugin.files.formats.treebank_rows import ROOT_LABEL, treebank_rows
 from lt_plugin.files.row import TOKENS, TREE, FileFormat
-from lt_plugin.files.rows import read_rows
-from lt_plugin.files.tree_alignment import aligned_groups
-from lt_plugin.files.treebank_rows import ROOT_LABEL, treebank_rows
+from lt_plugin.files.sources.corpora import Source
+from lt_plugin.files.sources.lines import Line
 from lt_plugin.trees import to_ptb
 
 GOOD = "(S (A a) (B b))"

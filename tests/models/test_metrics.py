@@ -7,9 +7,10 @@ from allennlp.data.token_indexers import SingleIdTokenIndexer
 from allennlp.models import Model
 from allennlp.nn import util
 
-from lt_plugin.data import NliReader, WholeBatchCollator
+from lt_plugin.data.batching.collator import WholeBatchCollator
+from lt_plugin.data.readers.nli import NliReader
 from lt_plugin.models import metrics
-from lt_plugin.pipeline import encoding
+from lt_plugin.pipeline.task import encoder_call as encoding
 from tests.nn.cases import needs_new_torch
 
 

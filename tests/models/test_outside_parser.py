@@ -13,11 +13,11 @@ from allennlp.common.checks import ConfigurationError
 from lt_plugin import load, nn
 from lt_plugin.errors import NotExportableError
 from lt_plugin.files.errors import InputError
-from lt_plugin.pipeline.given_trees import GivenTrees
 from lt_plugin.pipeline.limits import Limits
 from lt_plugin.pipeline.parser import Parsed, TrainedParser
-from lt_plugin.pipeline.sentence import Sentence
-from lt_plugin.study import configs
+from lt_plugin.pipeline.task.given_trees import GivenTrees
+from lt_plugin.study import experiments as configs
+from lt_plugin.text.sentence import Sentence
 from lt_plugin.trees import Tree
 from tests.runs import metrics, read_jsonl, train, write_jsonl
 

@@ -13,7 +13,7 @@ from allennlp.data import Vocabulary
 import lt_plugin as plugin
 from lt_plugin import trees
 from lt_plugin.data.synthetic import toy_language
-from lt_plugin.models import PcfgModel
+from lt_plugin.models.pcfg import PcfgModel
 from tests.nn.cases import needs_new_torch
 from tests.runs import FIXTURES, lt_plugin, metrics, predict, read_jsonl, train
 

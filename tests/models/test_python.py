@@ -13,11 +13,11 @@ from allennlp.predictors import Predictor
 
 import lt_plugin
 from lt_plugin.data import InputError
-from lt_plugin.models import LoadedModel
-from lt_plugin.models.archives import cuda_number
+from lt_plugin.models.archive.loaded_model import LoadedModel
+from lt_plugin.models.archive.opening import cuda_number
 from lt_plugin.nn import Bssr, Cky, Parse
 from lt_plugin.pipeline import running
-from lt_plugin.pipeline.limits import batches_for
+from lt_plugin.pipeline.limits import Limits
 from lt_plugin.trees import Tree, right_branching
 from tests.runs import PAIR, predict
 
@@ -174,7 +174,7 @@ def test_a_model_may_offer_its_own_parsing(model):
 
 def test_batches_go_by_the_exponent_and_the_beam():
     def sizes(encoder, length):
-        return max(map(len, batches_for(encoder, [length] * 128, 128)))
+        return max(map(len, Limits.of(encoder).batches([length] * 128, 128)))
 
     assert [sizes(Cky(2, 2), length) for length in (40, 80, 500)] == [128, 16, 1]
     assert [sizes(Bssr(2, 2, beam_size=beam), 200) for beam in (1, 5, 50)] == [64, 64, 6]

@@ -1,7 +1,5 @@
 """The trait `reward` decides whether a model trains its encoder by REINFORCE."""
 
-from contextlib import nullcontext
-
 import pytest
 import torch
 from allennlp.data import Vocabulary
@@ -9,17 +7,16 @@ from allennlp.modules import Embedding
 from allennlp.modules.seq2vec_encoders import BagOfEmbeddingsEncoder
 from allennlp.modules.text_field_embedders import BasicTextFieldEmbedder
 
-from lt_plugin.models import LatentTreeNli
+from lt_plugin.models.latent_tree_nli import LatentTreeNli
 from lt_plugin.nn import Parse, Traits
 
 
-@pytest.mark.parametrize("reward, reinforced", [(True, True), (False, False), (None, True)])
-def test_reinforce_follows_the_trait(reward, reinforced):
+@pytest.mark.parametrize("reward", [True, False])
+def test_reinforce_follows_the_trait(reward):
     encoder = BagOfEmbeddingsEncoder(4)
     encoder.traits = Traits(reward=reward)
     model = LatentTreeNli(Vocabulary(), BasicTextFieldEmbedder({"t": Embedding(4, 2)}), encoder)
     logits, log_prob = torch.eye(2, 3, requires_grad=True), torch.zeros(4, requires_grad=True)
     parse = Parse(None, None, [], log_prob=log_prob)
-    with pytest.warns(FutureWarning, match="Declare") if reward is None else nullcontext():
-        model._loss(logits, torch.tensor([0, 2]), parse).backward()
-    assert (log_prob.grad is not None) == reinforced
+    model._loss(logits, torch.tensor([0, 2]), parse).backward()
+    assert (log_prob.grad is not None) == reward

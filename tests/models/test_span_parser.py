@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from lt_plugin import load
-from lt_plugin.models.archives import read_archive
-from lt_plugin.pipeline.sentence import Sentence
+from lt_plugin.models.archive.opening import read_archive
+from lt_plugin.text.sentence import Sentence
 from lt_plugin.trees import Tree, labelled_scores, to_ptb
 from tests.languages import tiny_encoder, treebank, write_lines
 from tests.nn.cases import needs_new_torch

@@ -7,8 +7,8 @@ from tests.runs import lt_plugin, predict, train, write_jsonl
 
 pytest.importorskip("triton", reason="needs Triton")
 
-from lt_plugin.data import NliReader  # noqa: E402
-from lt_plugin.files.corpora import locate  # noqa: E402
+from lt_plugin.data.readers.nli import NliReader
+from lt_plugin.files.sources.corpora import locate  # noqa: E402
 
 DEVICE = 0 if torch.cuda.is_available() else -1
 
@@ -61,7 +61,7 @@ def test_doctor(toy_data):
 
 
 def test_doctor_clears_every_verdict_and_checks_each_variant(tmp_path, monkeypatch):
-    from lt_plugin.commands.tables import diagnosis
+    from lt_plugin.commands.printouts import diagnosis
 
     monkeypatch.setenv("TORCH_HOME", str(tmp_path))
     stored = write_jsonl(tmp_path / "lt_plugin/of_another_size.json", [])

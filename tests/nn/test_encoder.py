@@ -12,7 +12,7 @@ import torch
 
 from lt_plugin import nn
 from lt_plugin.trees import Tree
-from tests.nn.cases import ENCODERS, given_trees, gold_for, make, scattered_batch
+from tests.nn.cases import ENCODERS, gold_for, make, scattered_batch
 
 every_encoder = pytest.mark.parametrize("name", ENCODERS)
 
@@ -123,16 +123,6 @@ def test_a_row_with_nan_has_a_tree_and_harms_no_other(name, dtype):
     parse = encoder.parse(tokens, gold=gold)
     assert all(tree.is_binary for tree in parse.trees) and parse.trees[7] == clean.trees[7]
     assert parse.vectors[:7].isnan().all() and torch.equal(parse.vectors[7], clean.vectors[7])
-
-
-def test_a_subclass_written_for_the_first_release():
-    class Last(nn.TreeEncoder):
-        def _parse(self, sentences, words, gold):
-            last = self.cell.leaves(words)[sentences.starts + sentences.sizes - 1, :4]
-            return nn.Parse(last, self._checked_gold(sentences, gold), sentences.lengths)
-
-    parse = Last(3, 4, None, 10).parse(torch.randn(1, 7, 3), gold=gold_for([7]))
-    assert parse.trees[0].spans == given_trees([7])[0].spans and parse.vectors.shape == (1, 4)
 
 
 def test_the_forget_gates_start_at_one():

@@ -19,9 +19,9 @@ from allennlp.modules import Seq2VecEncoder
 
 import lt_plugin
 from lt_plugin.errors import NotExportableError, SettingError
-from lt_plugin.files.config_folder import config_folder
 from lt_plugin.files.errors import InputError
-from lt_plugin.modules import CkyEncoder
+from lt_plugin.files.sources.config_folder import config_folder
+from lt_plugin.modules.encoders import CkyEncoder
 from lt_plugin.pipeline.export import manifest
 from lt_plugin.trees import left_branching
 from tests import runs
@@ -187,7 +187,7 @@ def test_overrides(folder):
     for overrides, message in [
         ({"model.encoder.beam": 1}, "cannot override model.encoder.beam"),
         ({"model.encoder.beam_size": 0}, "beam_size must be positive"),
-        ({"model.classifier_dim": 3}, "change the size of classifier"),
+        ({"model.classifier": 3}, "change the size of classifier"),
     ]:
         with pytest.raises(SettingError, match=message):
             lt_plugin.load(folder, overrides=overrides)
@@ -198,7 +198,7 @@ def test_other_parts_are_refused_by_name(tmp_path):
         pass
 
     own = untrained(encoder())
-    own.model.encoder = Mine(8, 6)
+    own.parser.encoder = Mine(8, 6)
     tagged = {"token_indexers": {"tokens": {"type": "single_id", "start_tokens": ["the"]}}}
     for model, part in [
         (own, "model.encoder: a Mine"),
@@ -233,8 +233,8 @@ def test_line_endings_and_the_card_may_change(original, folder):
 
 
 def test_a_later_version_is_refused(folder):
-    (folder / "lt_plugin.json").write_text('{"version": 2}')
-    with pytest.raises(InputError, match="version 2, from a later lt_plugin"):
+    (folder / "lt_plugin.json").write_text('{"version": 3}')
+    with pytest.raises(InputError, match="version 3, from a later lt_plugin"):
         lt_plugin.load(folder)
 
 

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from lt_plugin.errors import SettingError
-from lt_plugin.pipeline.feature_store import FeatureStore
-from lt_plugin.pipeline.features import PretrainedFeatures
+from lt_plugin.pipeline.span.feature_store import FeatureStore
+from lt_plugin.pipeline.span.features import PretrainedFeatures
 from tests.languages import tiny_encoder
 
 
@@ -45,7 +45,7 @@ def test_a_word_pays_its_pieces_mean_attention_and_gets_their_sum(name):
 
 @pytest.mark.parametrize("quick", [False, True])
 def test_bfloat16_is_used_only_on_request_and_where_it_is_quick(name, monkeypatch, quick):
-    monkeypatch.setattr("lt_plugin.pipeline.features.is_quick_at_bfloat16", lambda _: quick)
+    monkeypatch.setattr("lt_plugin.pipeline.span.features.is_quick_at_bfloat16", lambda _: quick)
     features, text = PretrainedFeatures(name), [["the", "old", "cats"]]
     for exact, rough in zip(features(text), features(text, rough=True), strict=True):
         assert torch.equal(exact, rough) != quick

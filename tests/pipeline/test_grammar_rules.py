@@ -7,11 +7,11 @@ import torch
 
 from lt_plugin import nn
 from lt_plugin.pipeline.export.folder import write_folder
-from lt_plugin.pipeline.grammar import GrammarParser
-from lt_plugin.pipeline.grammar_rules import NamedRules
-from lt_plugin.pipeline.grammar_uses import NO_LABEL, Uses
-from lt_plugin.pipeline.marks import Cuts
-from lt_plugin.pipeline.text_input import TextInput
+from lt_plugin.pipeline.grammar.grammar_parser import GrammarParser
+from lt_plugin.pipeline.grammar.mark_handling import Cuts
+from lt_plugin.pipeline.grammar.rules import NamedRules
+from lt_plugin.pipeline.grammar.uses import NO_LABEL, Uses
+from lt_plugin.text.text_input import TextInput
 from lt_plugin.trees import Tree
 from tests.runs import lt_plugin
 

@@ -6,9 +6,9 @@ import pytest
 import torch
 
 from lt_plugin.nn import SpanParser, chart
-from lt_plugin.pipeline.sentence import Sentence
-from lt_plugin.pipeline.span_parser import TrainedSpanParser, words_before
-from lt_plugin.pipeline.spelling_features import SpellingFeatures
+from lt_plugin.pipeline.span.spelling_features import SpellingFeatures
+from lt_plugin.pipeline.span.trained_span_parser import TrainedSpanParser
+from lt_plugin.text.sentence import Sentence
 from lt_plugin.trees import find_pieces
 
 
@@ -23,8 +23,8 @@ def test_marks_change_nothing_about_the_words(labels):
     words = parser.encode(sentences, parser.features(texts))
     marginals = chart.marginals(network(words), words.lengths)
     for found, expected in zip(parser.parse_batch(sentences), marginals, strict=True):
-        places, tree = parser.places(found.sentence), found.tree
-        before = words_before(places, len(tree))
+        places, tree = parser.unmarked(found.sentence).places, found.tree
+        before = [sum(place < k for place in places) for k in range(len(tree) + 1)]
         wide = [(a, b) for a, b in tree.spans if before[b] - before[a] > 1]
         assert tree.tokens == tuple(found.sentence.words)
         assert len({(before[a], before[b]) for a, b in wide}) == len(places) - 1

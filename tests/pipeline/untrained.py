@@ -7,7 +7,7 @@ from allennlp.common import Params
 from allennlp.data import DatasetReader, Vocabulary
 from allennlp.models import Archive, Model
 
-from lt_plugin.models import LoadedModel
+from lt_plugin.models.archive.loaded_model import LoadedModel
 
 WORDS = {"tokens": {"type": "embedding", "embedding_dim": 8}}
 
@@ -45,7 +45,9 @@ def tiny_roberta(folder):
     (folder / "merges.txt").write_text(
         "#version: 0.2\nĠ t\nh e\nĠt he\nĠ a\nĠ b\n", encoding="utf-8"
     )
-    RobertaTokenizerFast(folder / "vocab.json", folder / "merges.txt").save_pretrained(folder)
+    RobertaTokenizerFast(str(folder / "vocab.json"), str(folder / "merges.txt")).save_pretrained(
+        folder
+    )
     sizes = {"num_hidden_layers": 2, "num_attention_heads": 1, "intermediate_size": 8}
     config = RobertaConfig(vocab_size=len(pieces), hidden_size=8, **sizes)
     RobertaModel(config).save_pretrained(folder)

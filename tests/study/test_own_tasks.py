@@ -8,7 +8,7 @@ from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
 
 from lt_plugin.data.readers.reader import RowReader
-from lt_plugin.study import configs
+from lt_plugin.study import experiments as configs
 from lt_plugin.study.run import read_json
 from tests.runs import lt_plugin, read_jsonl, write_jsonl
 

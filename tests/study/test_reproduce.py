@@ -7,8 +7,9 @@ import pytest
 from allennlp.common.checks import ConfigurationError
 
 from lt_plugin import load
-from lt_plugin.models.model_parser import TaskParser
-from lt_plugin.study import configs, grid, worker
+from lt_plugin.pipeline.task.task_model import TaskModel
+from lt_plugin.study import experiments as configs
+from lt_plugin.study import grid, worker
 from lt_plugin.study.run import write_json
 from tests.runs import isolated, lt_plugin, read_jsonl, write_jsonl
 
@@ -123,7 +124,7 @@ def test_a_model_that_fails_to_parse_is_not_taken_for_one_without_trees(trained,
 
     archive = load(trained("lstm_snli")).archive
     assert worker._parsed(archive, []) == []
-    monkeypatch.setattr(TaskParser, "require_trees", fail)
+    monkeypatch.setattr(TaskModel, "require_trees", fail)
     with pytest.raises(ConfigurationError, match="a bad setting"):
         worker._parsed(archive, [])
 

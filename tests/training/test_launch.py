@@ -12,8 +12,9 @@ from allennlp import commands
 from allennlp.common.checks import ConfigurationError
 
 from lt_plugin.nn import gpus
-from lt_plugin.training import ExactRecovery, FusedAdam
 from lt_plugin.training.devices import check_device, gpu_problem, training_device
+from lt_plugin.training.exact_recovery import ExactRecovery
+from lt_plugin.training.fused_adam import FusedAdam
 from tests.runs import config, isolated, metrics, train
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork")

@@ -9,7 +9,8 @@ from allennlp.training import GradientDescentTrainer
 
 from lt_plugin.nn import TreeEncoder
 from lt_plugin.nn.layout.autograd import autocast_type
-from lt_plugin.training import Bfloat16, FusedAdam
+from lt_plugin.training.bfloat16 import Bfloat16
+from lt_plugin.training.fused_adam import FusedAdam
 from tests.nn.cases import needs_new_torch
 from tests.runs import config, train
 

@@ -10,7 +10,7 @@ import pytest
 import torch
 from allennlp.training import gradient_descent_trainer
 
-from lt_plugin.training import FusedAdam
+from lt_plugin.training.fused_adam import FusedAdam
 from tests.runs import metrics, train
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork")

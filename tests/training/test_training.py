@@ -6,7 +6,8 @@ import torch
 from allennlp.training import TrainerCallback
 
 from lt_plugin.nn import Bssr
-from lt_plugin.training import FusedAdam, NotFiniteError
+from lt_plugin.training.fused_adam import FusedAdam
+from lt_plugin.training.guard import NotFiniteError
 from tests.runs import config, lt_plugin, read_jsonl, train, write_jsonl
 
 

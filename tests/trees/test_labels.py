@@ -30,7 +30,7 @@ def test_bad_labelled_spans_are_refused(labels):
 
 
 def test_a_sentence_keeps_labels_tags_and_flat_nodes():
-    from lt_plugin.pipeline.sentence import Sentence
+    from lt_plugin.text.sentence import Sentence
 
     assert trees.to_ptb(Sentence.from_tree(Tree.from_ptb(TEXT)).tree) == TEXT
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from allennlp.evaluation import Evaluator, SimpleEvaluator
 
-from lt_plugin.compat.terminal import replaced
-from lt_plugin.files.output import terminal_safe
-from lt_plugin.files.text_table import Table
-from lt_plugin.training import scores
+from lt_plugin.compat import replaced
+from lt_plugin.files.output.escaping import terminal_safe
+from lt_plugin.files.output.text_table import Table
+from lt_plugin.training import metric_values
 from lt_plugin.training.row_counts import read_row_counts, rows_in_memory
 
 
@@ -23,13 +23,13 @@ def train(args: argparse.Namespace) -> None:
         print(terminal_safe(f"The vocabulary, and the log with its statistics, are in {folder}"))
         return
     metrics = json.loads((folder / "metrics.json").read_text(encoding="utf-8"))
-    if best := scores.best_epoch_metrics(metrics):
+    if best := metric_values.best_epoch_metrics(metrics):
         title = f"Validation at epoch {metrics['best_epoch'] + 1}, the best"
         print(_tables(title, best, read_row_counts(folder).get("validation")))
-    elif last := scores.with_prefix("training_", metrics):
+    elif last := metric_values.with_prefix("training_", metrics):
         figures = {name: value for name, value in last.items() if not name.endswith("_memory_MB")}
         print(_tables("Training in the last epoch, with no validation data", figures))
-    if test := scores.with_prefix("test_", metrics):
+    if test := metric_values.with_prefix("test_", metrics):
         print(_tables("Test", test))
     logs = "out_worker0.log" if (folder / "out_worker0.log").exists() else "out.log"
     print(terminal_safe(f"\nModel: {folder / 'model.tar.gz'}\nLog:   {folder / logs}"))
@@ -56,8 +56,10 @@ def evaluate(args: argparse.Namespace) -> None:
         print(_tables(args.input_file, metrics), file=output)
 
 
-def _tables(title: str, metrics: scores.Metrics, rows: int | None = None) -> str:
-    figures = Table(title, "", ["Metric", "Value", "Over"], scores.metric_rows(metrics, rows))
-    confusions = scores.confusion_table(scores.confusions(metrics))
-    tables = (figures, scores.genre_table(metrics), confusions)
+def _tables(title: str, metrics: metric_values.Metrics, rows: int | None = None) -> str:
+    figures = Table(
+        title, "", ["Metric", "Value", "Over"], metric_values.metric_rows(metrics, rows)
+    )
+    confusions = metric_values.confusion_table(metric_values.confusions(metrics))
+    tables = (figures, metric_values.genre_table(metrics), confusions)
     return "\n".join(f"\n{table.text()}" for table in tables if table.rows)

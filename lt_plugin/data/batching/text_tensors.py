@@ -7,8 +7,9 @@ from allennlp.data import Instance, TextFieldTensors, TokenIndexer, Vocabulary
 from allennlp.data.fields import TextField
 
 from lt_plugin.data.batching.collator import WholeBatchCollator, is_plain
-from lt_plugin.pipeline.sentence import Sentence
+from lt_plugin.data.readers.tokenizer import allennlp_tokens
 from lt_plugin.pipeline.word_ids import padded
+from lt_plugin.text.sentence import Sentence
 
 
 class TextTensors:
@@ -23,7 +24,10 @@ class TextTensors:
                 name: {"tokens": padded([self._ids(indexer, each) for each in sentences])}
                 for name, indexer in self._indexers.items()
             }
-        instances = [Instance({"text": TextField(s.tokens, self._indexers)}) for s in sentences]
+        instances = [
+            Instance({"text": TextField(allennlp_tokens(s.tokens), self._indexers)})
+            for s in sentences
+        ]
         for instance in instances:
             instance.index_fields(self._vocab)
         tensors: Any = WholeBatchCollator()(instances)["text"]

@@ -1,11 +1,8 @@
-"""What a reader makes of a row, and what it tells the model about it."""
+"""Finding the row that an instance was made from."""
 
 from allennlp.data import Instance
 
-from lt_plugin.data.readers.tokenizer import Sentence
-from lt_plugin.pipeline.sentence import SINGLE, Example
-
-__all__ = ["SINGLE", "Example", "Sentence", "example_of"]
+from lt_plugin.text.sentence import Example
 
 
 def example_of(instance: Instance) -> Example | None:

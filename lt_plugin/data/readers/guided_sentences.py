@@ -9,7 +9,7 @@ from allennlp.data import DatasetReader, Instance, Token
 from allennlp.data.fields import MetadataField, TextField
 from allennlp.data.token_indexers import SingleIdTokenIndexer
 
-from lt_plugin.files.atomic import atomic_write
+from lt_plugin.files.output.atomic import atomic_write
 from lt_plugin.pipeline.span_tables import SpanTables
 
 

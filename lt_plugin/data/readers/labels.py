@@ -11,10 +11,10 @@ from allennlp.data import Vocabulary
 from allennlp.data.fields import LabelField
 
 from lt_plugin.data.readers.survey import listed
-from lt_plugin.files.columns import label_spelling, says_unlabelled
 from lt_plugin.files.errors import InputError
+from lt_plugin.files.formats.columns import label_spelling, says_unlabelled
 from lt_plugin.files.row import NO_CLASS
-from lt_plugin.pipeline.sentence import Example
+from lt_plugin.text.sentence import Example
 
 NLI_LABELS = ("entailment", "neutral", "contradiction")
 NOT_ENTAILMENT = "not_entailment"

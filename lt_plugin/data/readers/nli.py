@@ -7,13 +7,11 @@ from typing import Any
 from allennlp.data import DatasetReader, Instance
 
 from lt_plugin.data.readers.labels import NLI_LABELS
+from lt_plugin.data.readers.targets import LabelColumn, Labelled
 from lt_plugin.data.readers.text_reader import TextReader
-from lt_plugin.files.columns import PAIR
-from lt_plugin.files.corpora import Source
 from lt_plugin.files.errors import InputError
+from lt_plugin.files.formats.columns import PAIR
 from lt_plugin.files.row import Row
-
-__all__ = ["PAIR", "NliReader", "pair_reader"]
 
 logger = logging.getLogger(__name__)
 
@@ -30,52 +28,49 @@ class NliReader(TextReader):
     `TextReader` for the parameters.
     """
 
-    names: tuple[str, ...] | None = PAIR
     usual_labels = NLI_LABELS
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.input.names = PAIR
+        self.targets = _NliLabels(self.input, self.targets.labels, self.keep_unlabelled)
 
     def text_to_instance(  # type: ignore[override]
         self, premise: str, hypothesis: str, label: str | None = None
     ) -> Instance:
         row = Row("text_to_instance", 1, {"premise": premise, "hypothesis": hypothesis})
-        instance = self.instance(self.example(row))
+        instance = self.instance(self.input.example(row))
         if label is not None:
-            instance.add_field("label", self.labels.field(self.labels.read(label)))
+            labels = self.targets.labels
+            instance.add_field("label", labels.field(labels.read(label)))
         return instance
+
+
+class _NliLabels(LabelColumn):
+    """Also takes the numbered labels of a Hugging Face export, unless they could be two-way."""
 
     def _usual_integers(self, row: Row) -> Sequence[str] | None:
         hugging_face = {"premise", "hypothesis", "label"} <= row.fields.keys()
         return NLI_LABELS if hugging_face and set(self.labels.names) == set(NLI_LABELS) else None
 
-    def _labelled_rows(self, source: Source) -> Iterator[tuple[Row, Any]]:
+    def labelled(self, rows: Iterator[Row]) -> Labelled:
         assumed, seen = 0, set()
-        for row, label in super()._labelled_rows(source):
-            if (
-                label
-                and not self.labels.integers
-                and self.labels.is_position(self._label_value(row))
-            ):
+        for row, label in super().labelled(rows):
+            if label and not self.labels.integers and self.labels.is_position(self.cell(row)):
                 if not assumed:
                     logger.warning(
                         "%s: assuming that 0, 1 and 2 mean entailment, neutral and contradiction, "
                         "as in Hugging Face's SNLI; `integer_labels` sets another order",
-                        source,
+                        row.file,
                     )
                 assumed += 1
             seen.add(label)
             yield row, label
         if assumed >= _ROWS_TO_SEE_EVERY_LABEL and NLI_LABELS[2] not in seen:
             raise InputError(
-                str(source),
+                row.file,
                 None,
                 "its labels are only 0 and 1, which could be two classes or two of three; say what "
                 'they mean in `integer_labels`, as in ["entailment", "not_entailment"], and to '
                 "train on two classes also in `labels`",
             )
-
-
-def pair_reader(reader: DatasetReader) -> NliReader:
-    """`reader` if it is the `nli` reader, or else one with its tokenizer."""
-    if isinstance(reader, NliReader):
-        return reader
-    tokenizer = getattr(reader, "_tokenizer", None) or getattr(reader, "tokenizer", None)
-    return NliReader(tokenizer=tokenizer)

@@ -13,16 +13,17 @@ from allennlp.data import DatasetReader, Instance
 from allennlp.data.fields import MetadataField
 from more_itertools import peekable
 
-from lt_plugin.data.readers.reader import NO_TARGET
+from lt_plugin.data.readers.row_filter import RowFilter
 from lt_plugin.data.readers.sentences import SentencesReader
+from lt_plugin.data.readers.targets import NO_TARGET, Labelled
 from lt_plugin.errors import SettingError
-from lt_plugin.files.atomic import atomic_write
-from lt_plugin.files.corpora import Source
+from lt_plugin.files.output.atomic import atomic_write
 from lt_plugin.files.row import TOKENS, FileFormat, Row
-from lt_plugin.pipeline import corpus
-from lt_plugin.pipeline.guides import branching_direction
-from lt_plugin.pipeline.prose import SentenceSplitter
-from lt_plugin.pipeline.sentence import Example
+from lt_plugin.files.sources.corpora import Source
+from lt_plugin.text import corpus
+from lt_plugin.text.guides import branching_direction
+from lt_plugin.text.prose import SentenceSplitter
+from lt_plugin.text.sentence import Example
 from lt_plugin.trees import is_mark
 
 logger = logging.getLogger(__name__)
@@ -58,8 +59,12 @@ class RawTextReader(SentencesReader):
                     "or a validation_data_path"
                 )
             reader = copy.copy(self)
-            reader.file_format = FileFormat(input_format="tokens", encoding="utf-8")
-            reader.sample = reader.genres = None
+            reader.input = copy.copy(self.input)
+            reader.input.file_format = FileFormat(input_format="tokens", encoding="utf-8")
+            reader.sample, reader.filter = (
+                None,
+                RowFilter(reader.input, self.filter.parsed_only, None),
+            )
             yield from reader._read(self._held_out)
         elif not self.sample:
             yield from super()._read(file_path)
@@ -69,30 +74,32 @@ class RawTextReader(SentencesReader):
             logger.info("The language is taken to branch to the %s", direction)
             share = (worker.id, None, worker.num_workers) if worker else (None,)
             for number, row in islice(enumerate(rows), *share):
-                instance = self.instance(example := self.example(row))
+                instance = self.instance(example := self.input.example(row))
                 example.number = number
                 instance.fields["metadata"] = _DirectionField(example, direction)
                 yield instance
 
-    def _labelled_rows(self, source: Source) -> Iterator[tuple[Row, Any]]:
+    def _labelled_rows(self, source: Source) -> Labelled:
         """A file that has trees, or whose rows are chosen, keeps its own sentences."""
-        rows = peekable(super()._labelled_rows(source))
-        if self.genres or self.parsed_only or not rows or self.has_parses(rows.peek()[0]):
+        splitter = SentenceSplitter(None, self.input)
+        rows = peekable(self.targets.labelled(splitter.reader.rows(source)))
+        is_chosen = self.filter.genres or self.filter.parsed_only
+        if is_chosen or not rows or self.input.has_parses(rows.peek()[0]):
             return rows
-        sentences = SentenceSplitter(None, self).split(row for row, _ in rows)
+        sentences = splitter.split(row for row, _ in rows)
         return ((row, NO_TARGET) for row in sentences)
 
     def _training_rows(self, file_path: Any) -> list[Row]:
         sources, skipped = corpus.sources_of(file_path), Counter[str]()
 
         def is_wanted(row: Row) -> bool:
-            if reason := not row.problem and self._reason_to_skip(row):
+            if reason := not row.problem and self.filter.before_reading(row):
                 skipped[reason] += 1
             return not reason
 
-        rows = filter(is_wanted, chain.from_iterable(map(self.rows, sources)))
+        splitter = SentenceSplitter(None, self.input)
+        rows = filter(is_wanted, chain.from_iterable(map(splitter.reader.rows, sources)))
         longest = self.max_length or corpus.USUAL_MAX_LENGTH
-        splitter = SentenceSplitter(None, self)
         found = corpus.choose(sources, splitter, rows, longest, self.sample or 0)
         found.left_out += skipped
         found.require(1)

@@ -4,9 +4,11 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import count, islice
 from typing import Any, Optional
 
+from allennlp.common import FromParams
 from allennlp.common.checks import ConfigurationError
 from allennlp.data import DatasetReader, Field, Instance, TokenIndexer
 from allennlp.data.fields import MetadataField, TextField
@@ -16,28 +18,31 @@ from allennlp.data.token_indexers import (
     TokenCharactersIndexer,
 )
 
-from lt_plugin.data.readers.labels import LabelSet
+from lt_plugin.data.readers.row_filter import RowFilter
 from lt_plugin.data.readers.survey import Survey
+from lt_plugin.data.readers.targets import NO_TARGET, REPEAT, Labelled, Targets
 from lt_plugin.data.readers.text_field import CompactTextField
-from lt_plugin.data.readers.tokenizer import Sentence
-from lt_plugin.files.corpora import Source, locate
+from lt_plugin.data.readers.tokenizer import allennlp_tokens
 from lt_plugin.files.errors import InputError
 from lt_plugin.files.row import FileFormat, Row
-from lt_plugin.pipeline.inputs import Input
-from lt_plugin.pipeline.sentence import Example
+from lt_plugin.files.sources.corpora import Source, locate
+from lt_plugin.text.inputs import Input
+from lt_plugin.text.sentence import Example, Sentence
 
 logger = logging.getLogger(__name__)
 
-NO_TARGET = object()
-"""In place of a label, for a row whose instance has no `label` field."""
-REPEAT = object()
-"""In place of a label, for a row that is left out because its text has come before."""
+
+@dataclass(frozen=True)
+class ConfiguredFormat(FileFormat, FromParams):
+    """A `FileFormat` that a config describes."""
 
 
-class RowReader(Input, DatasetReader):
+class RowReader(DatasetReader):
     """Reads labelled sentences from one file or a list of them, and logs all that it leaves out.
 
-    Every rank of a distributed run reads all rows: `cost_bucket` shares out the batches.
+    A subclass sets its three parts: `input` makes sentences of a row, `targets` finds its label,
+    and `filter` leaves rows out. Every rank of a distributed run reads all rows: `cost_bucket`
+    shares out the batches.
 
     # Parameters
 
@@ -52,15 +57,16 @@ class RowReader(Input, DatasetReader):
         See `FileFormat`.
     """
 
-    labels: LabelSet
-    sentence_type = Sentence
+    input: Input
+    targets: Targets
+    filter: RowFilter | None = None
 
     def __init__(
         self,
         token_indexers: Optional[dict[str, TokenIndexer]] = None,
         max_length: Optional[int] = None,
         keep_unlabelled: bool = False,
-        file_format: Optional[FileFormat] = None,
+        file_format: Optional[ConfiguredFormat] = None,
         max_instances: Optional[int] = None,
         serialization_dir: Optional[str] = None,
     ) -> None:
@@ -78,37 +84,28 @@ class RowReader(Input, DatasetReader):
         self.keep_unlabelled = keep_unlabelled
         self.file_format = file_format or FileFormat()
 
-    def label(self, row: Row) -> str | None:
-        """The row's label, or `None` if it is marked as having none."""
-        raise NotImplementedError
-
     def instance(self, example: Example) -> Instance:
         """An instance without a label."""
         example.aligned = self._aligned
-        fields: dict[str, Field] = {
-            name: CompactTextField(sentence.tokens)
-            for name, sentence in zip(example.names, example.sentences, strict=True)
-        }
-        return Instance({**fields, "metadata": MetadataField(example)})
+        texts = [allennlp_tokens(sentence.tokens) for sentence in example.sentences]
+        # The fields and the example share one list of tokens.
+        pairs = zip(texts, example.sentences, strict=True)
+        example.sentences = tuple(Sentence(text, s.spans, s.annotation) for text, s in pairs)
+        fields: dict[str, Field] = dict(
+            zip(example.names, map(CompactTextField, texts), strict=True)
+        )
+        return Instance({**fields, "metadata": self.metadata(example)})
+
+    def metadata(self, example: Example) -> MetadataField:
+        return MetadataField(example)
 
     def apply_token_indexers(self, instance: Instance) -> None:
         for field in instance.fields.values():
             if isinstance(field, TextField):
                 field.token_indexers = self._token_indexers
 
-    def _labelled_rows(self, source: Source) -> Iterator[tuple[Row, Any]]:
-        return ((row, self.label(row)) for row in self.rows(source))
-
-    def _reason_to_skip(self, row: Row) -> str | None:
-        return None
-
-    def _reason_to_drop(self, example: Example) -> str | None:
-        if self.max_length and any(len(s.tokens) > self.max_length for s in example.sentences):
-            return f"over max_length ({self.max_length} tokens)"
-        return None
-
-    def _label_field(self, label: Any, example: Example) -> Field:
-        return self.labels.field(label, example)
+    def _labelled_rows(self, source: Source) -> Labelled:
+        return self.targets.labelled(self.input.rows(source))
 
     def _read(self, file_path: Any) -> Iterator[Instance]:
         names = [file_path] if isinstance(file_path, (str, os.PathLike)) else file_path
@@ -118,7 +115,7 @@ class RowReader(Input, DatasetReader):
         for source in [locate(name) for name in names]:
             logger.info("Reading %s", source)
             counts: Counter[str] = Counter()
-            survey = Survey(own_classes=not self.labels.names and not self.keep_unlabelled)
+            survey = Survey(own_classes=not self.targets.labels.names and not self.keep_unlabelled)
             rows: Iterator = zip(self._labelled_rows(source), numbers, strict=False)
             if worker := self.get_worker_info():  # `shard_iterable` would also split by rank.
                 rows = islice(rows, worker.id, None, worker.num_workers)
@@ -132,20 +129,26 @@ class RowReader(Input, DatasetReader):
                 survey.add(example, label)
                 instance = self.instance(example)
                 if label is not NO_TARGET:
-                    instance.add_field("label", self._label_field(label, example))
+                    instance.add_field("label", self.targets.field(label, example))
                 if kept == self.max_instances:  # AllenNLP asks for no more.
                     self._report(source, counts, survey)
                 yield instance
             self._report(source, counts, survey)
 
-    def _kept_example(self, row: Row, label: Any) -> Example | str:
+    def _kept_example(self, row: Row, label: object) -> Example | str:
         """The row's sentences, or else the reason to leave it out."""
-        if reason := "as a repeat" if label is REPEAT else self._reason_to_skip(row):
+        if label is REPEAT:
+            return "as a repeat"
+        if self.filter and (reason := self.filter.before_reading(row)):
             return reason
         if label is None and not self.keep_unlabelled:
             return "without a label"
-        example = self.example(row)
-        return self._reason_to_drop(example) or example
+        example = self.input.example(row)
+        if self.filter and (reason := self.filter.after_reading(example)):
+            return reason
+        if self.max_length and any(len(s.tokens) > self.max_length for s in example.sentences):
+            return f"over max_length ({self.max_length} tokens)"
+        return example
 
     def _report(self, source: Source, counts: Counter[str], survey: Survey) -> None:
         summary = "; ".join(f"{rows} {what}" for what, rows in counts.most_common())

@@ -7,8 +7,8 @@ from allennlp.common.checks import ConfigurationError
 from allennlp.data import Instance, Vocabulary
 
 from lt_plugin.data.readers.example import example_of
-from lt_plugin.pipeline.rnng import nodes_of
-from lt_plugin.pipeline.word_classes import choose_entries, entry
+from lt_plugin.pipeline.surprisal.rnng_parser import nodes_of
+from lt_plugin.text.word_classes import choose_entries, entry
 
 WORDS, LABELS = "rnng_words", "rnng_labels"
 

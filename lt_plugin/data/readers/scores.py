@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from allennlp.data import Field
 
-from lt_plugin.files.columns import label_spelling
-from lt_plugin.files.numbers import readings
+from lt_plugin.files.formats.columns import label_spelling
+from lt_plugin.files.formats.numbers import readings
 
 
 class ScoreField(Field[torch.Tensor]):
@@ -41,7 +41,7 @@ def says_no_score(value: Any) -> bool:
 def read_score(value: Any) -> float | None:
     """The number that a lone `value` spells, or `None` if it says that there is none.
 
-    A file's scores are read together, by `lt_plugin.files.numbers.read_numbers`.
+    A file's scores are read together, by `lt_plugin.files.formats.numbers.read_numbers`.
 
     >>> read_score("4,5"), read_score(-1), read_score("-")
     (4.5, -1.0, None)

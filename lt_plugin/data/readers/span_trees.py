@@ -1,10 +1,10 @@
 """The reader of trees for a span parser."""
 
-from allennlp.data import DatasetReader, Instance
+from allennlp.data import DatasetReader
 from allennlp.data.fields import MetadataField
 
 from lt_plugin.data.readers.trees import TreesReader
-from lt_plugin.pipeline.sentence import Example
+from lt_plugin.text.sentence import Example
 from lt_plugin.trees import Tree
 from lt_plugin.trees.punctuation import has_tags
 
@@ -23,10 +23,8 @@ class SpanTreesReader(TreesReader):
     A unary chain is one label. See `TreesReader` for the parameters.
     """
 
-    def instance(self, example: Example) -> Instance:
-        instance = super().instance(example)
-        instance.fields["metadata"] = _TreeField(example)
-        return instance
+    def metadata(self, example: Example) -> MetadataField:
+        return _TreeField(example)
 
 
 class _TreeField(MetadataField):

@@ -7,11 +7,11 @@ import unicodedata
 from collections import Counter, deque
 from collections.abc import Iterable
 
-from lt_plugin.files.columns import USUAL_KEYS
 from lt_plugin.files.errors import InputError
-from lt_plugin.files.numbers import readings
+from lt_plugin.files.formats.columns import USUAL_KEYS
+from lt_plugin.files.formats.numbers import readings
 from lt_plugin.files.row import column_key
-from lt_plugin.pipeline.sentence import Example
+from lt_plugin.text.sentence import Example
 
 logger = logging.getLogger(__name__)
 

@@ -1,4 +1,4 @@
-"""The `nli` tokenizer, and AllenNLP's tokens for words that are already split."""
+"""The `nli` tokenizer, and AllenNLP's tokens for our words."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -6,8 +6,9 @@ from typing import Any
 
 from allennlp.data import Token, Tokenizer
 
-from lt_plugin.pipeline import sentence
-from lt_plugin.pipeline.words import STRAIGHT_QUOTES, WordTokenizer
+from lt_plugin.text import sentence
+from lt_plugin.text.sentence import Word
+from lt_plugin.text.words import WordTokenizer
 
 
 class RespelledToken(Token):
@@ -15,38 +16,28 @@ class RespelledToken(Token):
 
     __slots__ = ["spelling"]
 
-    def __init__(self, spelling: str, text: str | None = None) -> None:
-        super().__init__((text or spelling).translate(STRAIGHT_QUOTES))
-        self.spelling = spelling
+    def __init__(self, word: Word) -> None:
+        super().__init__(word.text)
+        self.spelling = word.spelling
+
+
+def allennlp_tokens(tokens: Iterable[sentence.Token]) -> list[Token]:
+    """The tokens as a `TextField` needs them. Equal words share one, which must not be changed."""
+    found: list[Any] = [_shared(token) if isinstance(token, Word) else token for token in tokens]
+    return found[:]  # A copy has no spare capacity.
 
 
 @lru_cache(maxsize=1 << 18)
-def shared_token(spelling: str, text: str | None = None) -> Token:
-    """One `Token` for each spelling, which takes a third of the memory of one for each word."""
-    token = RespelledToken(spelling, text)
-    return Token(spelling) if token.text == spelling else token
-
-
-class Sentence(sentence.Sentence):
-    """A sentence of AllenNLP's `Token`s, as a `TextField` needs."""
-
-    __slots__ = ()
-    token: Any = staticmethod(shared_token)
+def _shared(word: Word) -> Token:
+    return Token(word.text) if word.text == word.spelling else RespelledToken(word)
 
 
 @Tokenizer.register("nli")
 class NliTokenizer(WordTokenizer, Tokenizer):
     """A `WordTokenizer` that gives AllenNLP's tokens."""
 
-    token = staticmethod(shared_token)
+    def tokenize(self, text: str) -> list[Token]:
+        return allennlp_tokens(super().tokenize(text))
 
     def _to_params(self) -> dict[str, Any]:
-        return {"type": "nli"} | ({} if self.language == "en" else {"language": self.language})
-
-
-def shared_tokens(words: Iterable[str]) -> list[Token]:
-    return list(map(shared_token, words))
-
-
-def given_tokens(words: Iterable[str]) -> list[Token]:
-    return Sentence.from_words(words).tokens
+        return {"type": "nli", "language": self.language, "any_script": self.any_script}

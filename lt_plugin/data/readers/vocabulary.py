@@ -8,8 +8,8 @@ from typing import Optional
 from allennlp.common import Tqdm
 from allennlp.data import Instance, Vocabulary
 
-from lt_plugin.files.corpora import locate
-from lt_plugin.files.vectors import read_words
+from lt_plugin.files.formats.vector_files import read_words
+from lt_plugin.files.sources.corpora import locate
 
 logger = logging.getLogger(__name__)
 

@@ -7,9 +7,12 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
+from lt_plugin.files.formats.listops_expressions import evaluate
+
 from lt_plugin.data.synthetic import listops_language, reviews, toy_language
-from lt_plugin.files.atomic import atomic_write
 from lt_plugin.files.errors import InputError
+from lt_plugin.files.formats.listops_expressions import true_tree
+from lt_plugin.files.output.atomic import atomic_write
 
 DEV_ROWS = 1000
 _MOST_REVIEWS = 100_000
@@ -67,7 +70,7 @@ def write_listops_test(
 
 
 def _listops_row(tokens: list[str]) -> str:
-    return f"{listops_language.evaluate(tokens)}\t{listops_language.true_tree(tokens)}"
+    return f"{evaluate(tokens)}\t{true_tree(tokens)}"
 
 
 def _split_of(event: toy_language.Event) -> str:

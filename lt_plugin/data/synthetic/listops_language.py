@@ -4,9 +4,7 @@ import math
 import random
 from collections.abc import Iterator
 
-from lt_plugin.files.listops_expressions import DIGITS, END, OPERATORS, evaluate, true_tree
-
-__all__ = ["evaluate", "generate", "generate_sized", "true_tree"]
+from lt_plugin.files.formats.listops_expressions import DIGITS, END, OPERATORS
 
 _OPERATOR_PROBABILITY = 0.25
 MAX_ARGUMENTS = 5

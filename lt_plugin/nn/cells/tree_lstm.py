@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from lt_plugin import migrations
 from lt_plugin.nn.cells.cell import Cell
 from lt_plugin.nn.weights import uniform_parameter
 
@@ -29,8 +30,7 @@ class TreeLstmCell(Cell):
         self.b = torch.nn.Parameter(forget_gates.repeat_interleave(hidden_dim))
 
     def __setstate__(self, state: dict) -> None:
-        super().__setstate__(state)
-        self.input_dim = self.W.size(1)  # Release 0.1.0 did not pickle it.
+        super().__setstate__(migrations.cell_state(state))
 
     @property
     def state_dim(self) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from lt_plugin.pipeline.export.description import CLASS
+from lt_plugin.pipeline.export.description import TYPE
 from lt_plugin.pipeline.parser import TrainedParser
 
 _CARD = """\
@@ -33,7 +33,7 @@ This card is the one file that may be edited: `lt_plugin.json` has the checksums
 
 def model_card(parser: TrainedParser, settings: Any, weights: int) -> str:
     """The text of `README.md`, for a parser and its described settings."""
-    parts = list(dict.fromkeys(_class_names(settings)))
+    parts = list(dict.fromkeys(_part_names(settings)))
     kind = {("label", "probs"): "classifier", ("score",): "regressor"}.get(parser.answer_fields)
     sentences = ['"A man sleeps."', '"He rests."'][: len(parser.sentence_names)]
     return _CARD.format(
@@ -44,9 +44,9 @@ def model_card(parser: TrainedParser, settings: Any, weights: int) -> str:
     )
 
 
-def _class_names(settings: Any) -> Iterator[str]:
-    if isinstance(settings, dict) and CLASS in settings:
-        yield settings[CLASS].rpartition(".")[2]
+def _part_names(settings: Any) -> Iterator[str]:
+    if isinstance(settings, dict) and TYPE in settings:
+        yield settings[TYPE]
     if isinstance(settings, (dict, list)):
         for part in settings.values() if isinstance(settings, dict) else settings:
-            yield from _class_names(part)
+            yield from _part_names(part)

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from lt_plugin.files.corpora import find
+from lt_plugin.files.sources.corpora import find
 
 MANIFEST, SETTINGS, VOCABULARY = "lt_plugin.json", "model.json", "vocabulary.json"
 WEIGHTS, CARD = "model.safetensors", "README.md"

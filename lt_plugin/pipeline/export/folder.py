@@ -11,10 +11,11 @@ import safetensors.torch
 import torch
 
 from lt_plugin.errors import NotExportableError, SettingError
-from lt_plugin.files.atomic_folder import atomic_folder
 from lt_plugin.files.errors import InputError
+from lt_plugin.files.output.atomic import atomic_folder
+from lt_plugin.migrations import exported_part
 from lt_plugin.pipeline.export.card import model_card
-from lt_plugin.pipeline.export.description import CLASS, Counterpart, Describer, build
+from lt_plugin.pipeline.export.description import TYPE, Counterpart, Describer, build
 from lt_plugin.pipeline.export.finding import CARD, MANIFEST, SETTINGS, VOCABULARY, WEIGHTS
 from lt_plugin.pipeline.export.manifest import (
     check_files,
@@ -22,8 +23,8 @@ from lt_plugin.pipeline.export.manifest import (
     write_json,
     write_manifest,
 )
-from lt_plugin.pipeline.inputs import Input
 from lt_plugin.pipeline.parser import TrainedParser
+from lt_plugin.text.inputs import Input
 
 logger = logging.getLogger(__name__)
 
@@ -64,7 +65,8 @@ def read_folder(folder: Path, name: str, overrides: str | dict[str, Any] = "") -
     check_files(folder, name)
     changes = _parsed(overrides)
     try:
-        settings, words = (json.loads((folder / f).read_bytes()) for f in (SETTINGS, VOCABULARY))
+        settings = json.loads((folder / SETTINGS).read_bytes(), object_hook=exported_part)
+        words = json.loads((folder / VOCABULARY).read_bytes())
         for path, value in changes.items():
             _override(settings, path, value)
         with torch.random.fork_rng([]):  # The first weights are drawn, and then replaced.
@@ -124,7 +126,7 @@ def _override(settings: dict[str, Any], path: str, value: Any) -> None:
         old = place[_index(place, last)]
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise SettingError(f"cannot override {path}: {SETTINGS} has no such setting") from error
-    if isinstance(old, dict) and CLASS in old and isinstance(value, dict):
+    if isinstance(old, dict) and TYPE in old and isinstance(value, dict):
         for key, each in value.items():
             _override(settings, f"{path}.{key}", each)
     else:

@@ -9,7 +9,7 @@ from lt_plugin.files.errors import InputError
 from lt_plugin.pipeline.export.description import inside
 from lt_plugin.pipeline.export.finding import MANIFEST, SETTINGS, VOCABULARY, WEIGHTS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def write_manifest(folder: Path) -> None:

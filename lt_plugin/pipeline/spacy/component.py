@@ -16,12 +16,12 @@ from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span
 
 from lt_plugin.errors import SettingError
-from lt_plugin.files.tree_files import categories
+from lt_plugin.files.formats.tree_files import categories
 from lt_plugin.pipeline.parser import NOT_FINITE, Parsed
 from lt_plugin.pipeline.running import parse_rows
-from lt_plugin.pipeline.sentence import Sentence
 from lt_plugin.pipeline.spacy.attributes import Place, add_attributes, store, words_of
 from lt_plugin.pipeline.trained_model import TrainedModel
+from lt_plugin.text.sentence import Sentence
 
 logger = logging.getLogger(__name__)
 
@@ -106,8 +106,7 @@ class ParserComponent:
                 "it is parsed in %d parts, which are joined at the root",
                 *(sentence.start, len(words), limit, count),
             )
-        make = self.trained.input.sentence_type.from_words
-        return [make(part) for part in divide(count, words)] if count else []
+        return [Sentence.from_words(part) for part in divide(count, words)] if count else []
 
 
 def _sentences(doc: Doc) -> list[Span]:

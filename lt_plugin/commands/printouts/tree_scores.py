@@ -1,0 +1,114 @@
+"""The tables that `score-trees` prints."""
+
+from typing import Any
+
+from lt_plugin.files.output.text_table import MISSING, Table, escape_markdown
+from lt_plugin.trees.scoring import BASELINE_NAMES, COLUMNS, LABELLED_SCORES
+
+
+def tree_score_tables(scores: dict[str, Any]) -> list[Table]:
+    """The main table, and one for each further analysis that `scores` holds."""
+    makers = {"difference": _difference_table, "by_length": _length_table, "by_label": _label_table}
+    return [
+        *([_labelled_table(scores)] if scores.get("labelled") else []),
+        tree_score_table(scores),
+        *(make(scores) for k, make in makers.items() if scores.get(k)),
+    ]
+
+
+def tree_score_table(scores: dict[str, Any]) -> Table:
+    trees = scores["trees"]
+    rows = [[f"All files ({len(scores['files'])})", *_cells(trees)]]
+    if len(scores["files"]) > 1:
+        for k, file in enumerate(scores["files"]):
+            figures = (trees[name] and trees[name]["values"][k] for name in COLUMNS[1:])
+            rows.append([file, "", *map(_number, figures)])
+    rows.append(["Random trees", *_cells(scores["random"])])
+    for name, summary in (scores.get("baselines") or {}).items():
+        rows.append([BASELINE_NAMES[name], "", *_cells(summary)[1:]])
+    if scores.get("best_binary") is not None:
+        rows.append(["Best possible binary trees", "", "", "", _number(scores["best_binary"]), ""])
+    note = f"{_what_was_scored(scores)} Mean (standard deviation) maximum."
+    return Table("Unlabelled F1", note, ["Trees", *map(str.capitalize, COLUMNS)], rows)
+
+
+def _what_was_scored(scores: dict[str, Any]) -> str:
+    notes = [f"{scores['sentences']} sentences; {scores['convention']['name']}."]
+    if tags := scores["convention"].get("punctuation_tags"):
+        named = " ".join(map(escape_markdown, tags))
+        notes.append(f"Punctuation tags: {named} (--punctuation-tags sets others).")
+    if scores.get("left_out"):
+        notes.append(f"The convention leaves out {scores['left_out']} more, for their length.")
+    if scores.get("failed"):
+        notes.append(f"Sentences skipped for a failed parse: {scores['failed']}.")
+    if 0 < scores.get("gold_with_labels", 0) < scores["sentences"]:
+        notes.append(f"Only {scores['gold_with_labels']} gold trees have labels.")
+    return " ".join(notes)
+
+
+def _labelled_table(scores: dict[str, Any]) -> Table:
+    rows = [
+        [file, *(_number(found[name]) for name in LABELLED_SCORES)]
+        for file, found in zip(scores["files"], scores["labelled"], strict=True)
+    ]
+    header = ["Trees", "Precision", "Recall", "F1", "Exact match", "Tagging accuracy"]
+    return Table("Labelled scores", _what_was_scored(scores), header, rows)
+
+
+def _difference_table(scores: dict[str, Any]) -> Table:
+    found = scores["difference"]
+    note = f"Paired bootstrap, with {found['resamples']} resamples of the distinct sentences."
+    interval = f"{found['low']:.2f} to {found['high']:.2f}"
+    row = [*scores["files"], f"{found['f1']:+.2f}", interval]
+    header = ["First", "Second", "First less second", f"{found['confidence']:.0%} interval"]
+    return Table("Difference in gold F1", note, header, [row])
+
+
+def _length_table(scores: dict[str, Any]) -> Table:
+    rows = [
+        [
+            f"{group['shortest']} to {group['longest']}",
+            str(group["sentences"]),
+            *_breakdown_cells(group),
+        ]
+        for group in scores["by_length"]
+    ]
+    header = ["Length", "Sentences", *_breakdown_header(scores)]
+    return Table("Gold F1 by length", "Lengths are as the convention counts them.", header, rows)
+
+
+def _label_table(scores: dict[str, Any]) -> Table:
+    rows = [[g["label"], str(g["constituents"]), *_breakdown_cells(g)] for g in scores["by_label"]]
+    note = "The percentage of gold constituents of two or more words that the trees hold."
+    return Table("Recall by label", note, ["Label", "Count", *_breakdown_header(scores)], rows)
+
+
+def _breakdown_header(scores: dict[str, Any]) -> list[str]:
+    files = scores["files"]
+    return [
+        *(["All files"] if len(files) > 1 else []),
+        *files,
+        "Left",
+        "Right",
+        "Right, final mark",
+    ]
+
+
+def _breakdown_cells(group: dict[str, Any]) -> list[str]:
+    values = group["trees"]["values"]
+    together = [_spread(group["trees"])] if len(values) > 1 else []
+    return [*together, *map(_number, [*values, *group["baselines"].values()])]
+
+
+def _cells(summary: dict[str, Any]) -> list[str]:
+    return [_spread(summary[name]) for name in COLUMNS]
+
+
+def _spread(summary: dict[str, Any] | None) -> str:
+    if not summary or summary["sd"] is None:
+        return _number(summary["mean"] if summary else None)
+    return f"{summary['mean']:.2f} ({summary['sd']:.2f}) {summary['max']:.2f}"
+
+
+def _number(value: float | None) -> str:
+    return MISSING if value is None else f"{value:.2f}"

@@ -1,0 +1,56 @@
+"""What the commands that write trees share as they print."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TypeVar
+
+from tqdm import tqdm
+
+from lt_plugin import trees
+from lt_plugin.files.formats.tree_files import TreeRecord
+from lt_plugin.files.output.escaping import terminal_safe
+from lt_plugin.text.sentence import Sentence
+
+T = TypeVar("T")
+
+# A drawing has up to a line for each token, and each line is as wide as the sentence.
+MOST_TOKENS_DRAWN, MOST_CHARACTERS_DRAWN = 2_000, 20_000
+
+TREE_FORMATS = ("jsonl", "brackets", "ptb", "text", "latex", "svg")
+
+
+def written_tree(record: TreeRecord, format: str) -> str:
+    """The record in one of `TREE_FORMATS`. Without a tree it is empty, but for JSON."""
+    if format == "jsonl":
+        return record.to_json()
+    if not record.tree:
+        return ""
+    writers = {
+        "brackets": trees.to_brackets,
+        "ptb": lambda tree: trees.to_ptb(tree, record.categories),
+        "text": lambda tree: trees.to_text(tree) + "\n",
+        "latex": lambda tree: trees.to_latex(tree) + "\n",
+        "svg": trees.to_svg,
+    }
+    return terminal_safe(writers[format](record.tree))
+
+
+def check_drawable(sentence: Sentence, name: str) -> None:
+    words = sentence.words
+    characters = sum(map(len, words))
+    if len(words) > MOST_TOKENS_DRAWN or characters > MOST_CHARACTERS_DRAWN:
+        raise ValueError(
+            f"the {name} has {len(words)} tokens and {characters} characters, and --format text "
+            f"draws up to {MOST_TOKENS_DRAWN} and {MOST_CHARACTERS_DRAWN}; choose another format"
+        )
+
+
+def with_progress(results: Iterable[T], unit: str) -> Iterable[T]:
+    """There is a bar only if the results go to a file. From a pipe they may reach the terminal."""
+    with suppress(OSError, ValueError):
+        if stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode) and sys.stderr.isatty():
+            return tqdm(results, unit=f" {unit}")
+    return results

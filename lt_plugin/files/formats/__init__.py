@@ -1,0 +1,1 @@
+"""From lines to rows: tables, JSON, plain text, treebanks and word vectors."""

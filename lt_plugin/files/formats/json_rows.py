@@ -1,0 +1,92 @@
+"""Rows from JSON Lines and JSON arrays."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from more_itertools import peekable
+
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.formats.numbers import JsonNumber
+from lt_plugin.files.row import Row, column_keys
+from lt_plugin.files.sources.lines import Line
+
+# A sentence that was saved as the number 1.0 keeps its spelling. NaN is an empty cell.
+_DECODER = json.JSONDecoder(parse_float=JsonNumber, parse_constant=lambda _: None, strict=False)
+_BETWEEN_OBJECTS = re.compile(r"[\s,]*")
+
+
+def object_row(file: str, line: int, value: Any, depth: int = 8) -> Row:
+    """A nested object's fields are columns too, down to `depth`, named by their dotted paths."""
+    if not isinstance(value, dict):
+        return Row(file, line, {}, "the row is not a JSON object")
+    header, cells = tuple(value), value.values()
+    fields = dict(zip(column_keys(header), cells))  # noqa: B905 (`strict` is slow)
+    if dict in map(type, cells) and depth:
+        inner = [(key, object_row(file, line, v, depth - 1).fields) for key, v in fields.items()]
+        fields = {key + name: v for key, nested in inner for name, v in nested.items()} | fields
+    return Row(file, line, fields, None, header)
+
+
+def json_line_row(file: str, line: Line) -> Row:
+    number, text, problem = line
+    if problem:
+        return Row(file, number, {}, problem)
+    try:
+        value, end = _DECODER.raw_decode(text := text.strip())
+        if text[end:].strip() not in ("", ","):
+            raise json.JSONDecodeError("Extra data", text, end)
+    except (ValueError, RecursionError) as error:
+        return Row(file, number, {}, _cause(error))
+    return object_row(file, number, value)
+
+
+def json_lines(file: str, lines: Iterable[Line]) -> Iterator[Row]:
+    return (json_line_row(file, it) for it in lines if it.text[:1] == "{" or not it.is_blank)
+
+
+def json_stream(file: str, pieces: Iterator[Line], max_bytes: int) -> Iterator[Row]:
+    """The objects of an array, or objects that span lines, one at a time."""
+    pieces = peekable(pieces)
+    buffer, line, depth, ended = "", pieces.peek(Line(1, "")).number, 0, False
+    while True:
+        gap = _BETWEEN_OBJECTS.match(buffer)[0]  # type: ignore[index]
+        buffer, line = buffer[len(gap) :], line + gap.count("\n")
+        if buffer.startswith("]" if depth else "["):
+            buffer, depth = buffer[1:], 1 - depth
+            continue
+        try:
+            value, end = _DECODER.raw_decode(buffer)
+        except (ValueError, RecursionError) as error:
+            if ended and not buffer:
+                break
+            if ended or len(buffer) > max_bytes:
+                cause = _cause(error) + ("" if ended else f", or over max_line_bytes, {max_bytes}")
+                raise InputError(file, line + getattr(error, "lineno", 1) - 1, cause) from error
+            more = _read_more(file, pieces, at_least=len(buffer))
+            buffer, ended = buffer + more, not more
+        else:
+            yield object_row(file, line, value)
+            buffer, line = buffer[end:], line + buffer.count("\n", 0, end)
+    if depth:
+        raise InputError(file, line, "the JSON array is cut off")
+
+
+def _read_more(file: str, pieces: Iterator[Line], at_least: int) -> str:
+    """At least so much more text. Doubling the buffer keeps the time for retries linear."""
+    more = ""
+    for piece in pieces:
+        if piece.error:
+            raise InputError(file, piece.number, piece.error)
+        more += unicodedata.normalize("NFC", piece.text)
+        if len(more) >= at_least:
+            break
+    return more
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"broken JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
+    return "broken JSON (a value is too large or too deeply nested)"

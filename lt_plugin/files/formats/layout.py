@@ -1,0 +1,183 @@
+"""A file's layout, decided once from a sample of its lines.
+
+A sample that fits two layouts, or none, is refused with the setting that would settle it.
+"""
+
+import logging
+import re
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import NamedTuple
+
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.formats.columns import USUAL_KEYS
+from lt_plugin.files.formats.table_rows import DELIMITERS, count_cells, header_names, split_cells
+from lt_plugin.files.formats.treebank_rows import mostly_trees, starts_tree, treebank_format
+from lt_plugin.files.row import FileFormat
+from lt_plugin.files.sources.lines import UNDECODED, Line
+
+logger = logging.getLogger(__name__)
+
+IsHeader = Callable[[Sequence[str]], bool]
+
+_TITLE_LINES = 20
+_JSON = re.compile(r"""\s*(\{\s*(\}\s*$|("[^"]*"|'[^']*')\s*:)|"\w+": ["\[{\d])""")
+_NO_HEADER = (
+    "no header that names the columns. Name those of a table without a header in `header`, "
+    "and say what unusual names mean in `columns`"
+)
+_IN_DOUBT = "this could be prose or {}; set --input-format, or `input_format`, to text or table"
+
+
+class Table(NamedTuple):
+    """A table's header, numbered 0 if it is not in the file, and its delimiter."""
+
+    header: Line
+    delimiter: str
+
+
+def choose_layout(
+    file: str,
+    sample: Sequence[Line],
+    is_header: IsHeader,
+    settings: FileFormat,
+    plain_text: bool,
+    default_header: Sequence[str],
+) -> Table | str:
+    """A `Table`, or else an `input_format`. The sample has no blank lines."""
+    given = settings.input_format
+    garbled = [line for line in sample if UNDECODED in line.text]
+    if 2 * len(garbled) > sum(not line.text.isascii() for line in sample):
+        raise InputError(file, garbled[0].number, str(garbled[0].error))
+    if given not in (None, "table"):
+        if given != "json" and not plain_text:
+            raise InputError(file, None, f"columns are needed here, and input_format is {given}")
+        return given
+    lines = [line for line in sample if not line.error] or sample
+    first, may_be_prose = lines[0], plain_text and not given
+    if re.fullmatch(r"```\w*\s*", first.text):
+        raise InputError(file, first.number, "remove the Markdown code fence around the data")
+    objects = [] if given else [line for line in lines if _JSON.match(line.text)]
+    if 2 * len(objects) > len(lines):
+        return "json"
+    if may_be_prose and not settings.header and (format := treebank_format(file, lines)):
+        return format
+    if table := (
+        _with_header(file, lines, is_header, may_be_prose, 0 if settings.header else _TITLE_LINES)
+        or _without_header(file, lines, settings.header, default_header, may_be_prose)
+        or _one_column(file, lines, is_header)
+    ):
+        return table
+    if not may_be_prose:
+        if objects:
+            return "json"
+        found = "found no JSON and " * (not given)
+        raise InputError(file, first.number, first.error or found + _NO_HEADER)
+    if mostly_trees(lines):
+        return "trees"
+    if odd := objects or [line for line in lines if starts_tree(line.text)]:
+        cause = f"this line is {'JSON' if objects else 'a tree'}, but most lines near it are not"
+        raise InputError(file, odd[0].number, f"{cause}; set --input-format")
+    if any(_is_delimited(lines, delimiter) for delimiter in DELIMITERS):
+        cause = f"this looks like a table, with {_NO_HEADER}. For prose, set --input-format text"
+        raise InputError(file, first.number, cause)
+    return "text"
+
+
+def names_its_fields(line: Line, is_header: IsHeader) -> bool:
+    """Whether the line is JSON or a header, however the file goes on."""
+    return bool(_JSON.match(line.text)) or any(
+        _is_only_names(line, d) and is_header(header_names(line.text, d)) for d in DELIMITERS
+    )
+
+
+def _with_header(
+    file: str, lines: Sequence[Line], is_header: IsHeader, may_be_prose: bool, titles: int
+) -> Table | None:
+    """The table whose header is in the file, below at most so many `titles`."""
+    for (place, line), delimiter in product(enumerate(lines[: titles + 1]), DELIMITERS):
+        names, below = header_names(line.text, delimiter), lines[place + 1 :]
+        if len(names) < 2 or not is_header(names):
+            continue
+        fits = _have_width(below, delimiter, len(names))
+        tight = count_cells(line.text, delimiter) >= len(names)
+        if (
+            not may_be_prose
+            or (_is_only_names(line, delimiter) and (fits or tight or not place))
+            or (tight and fits and _is_delimited(below, delimiter))
+        ):
+            _check_titles(file, lines[:place], Table(line, delimiter), is_header)
+            return Table(line, delimiter)
+        if all(names[1:]) and (tight or (fits and not re.search(r"[.!?]\s*$", line.text))):
+            raise InputError(file, line.number, _IN_DOUBT.format("a table's header"))
+    return None
+
+
+def _without_header(
+    file: str,
+    lines: Sequence[Line],
+    header: Sequence[str] | None,
+    default_header: Sequence[str],
+    may_be_prose: bool,
+) -> Table | None:
+    """The table whose columns are named by the setting `header`, or by the corpus's custom."""
+    names = header or default_header
+    if names and "\t" in lines[0].text.strip():
+        return Table(Line(0, "\t".join(names)), "\t")
+    for delimiter in DELIMITERS if header else "":
+        if _have_width(lines, delimiter, len(names)):
+            if may_be_prose and len(names) > 1 and not _is_delimited(lines, delimiter):
+                cause = _IN_DOUBT.format("the table that `header` names")
+                raise InputError(file, lines[0].number, cause)
+            return Table(Line(0, delimiter.join(names)), delimiter)
+    if header and not may_be_prose:
+        cause = f"`header` names {len(header)} columns, and most rows have another number"
+        raise InputError(file, lines[0].number, cause)
+    return None
+
+
+def _one_column(file: str, lines: Sequence[Line], is_header: IsHeader) -> Table | None:
+    """The table whose first line is a lone name, such as `text`."""
+    advice = "If it is a sentence, set --input-format text"
+    for line in lines[: _TITLE_LINES + 1]:
+        if re.fullmatch(r'"?\w+"?\s*', line.text) and is_header(header_names(line.text, "\t")):
+            if line is lines[0]:
+                logger.warning("%s: line %d names the one column. %s", file, line.number, advice)
+                return Table(line, "\t")
+            if not any(starts_tree(other.text) for other in lines):
+                cause = f"if this names the one column, remove the lines above it. {advice}"
+                raise InputError(file, line.number, cause)
+    return None
+
+
+def _check_titles(file: str, titles: Sequence[Line], table: Table, is_header: IsHeader) -> None:
+    """Counts the lines above a header in a warning, and refuses one that looks like a row."""
+    header, delimiter = table
+    names = header_names(header.text, delimiter)
+    for line in titles:
+        cells = split_cells(line.text, delimiter)
+        filled = [name for name, cell in zip(names, cells, strict=False) if cell.strip()]
+        is_prose = count_cells(line.text, delimiter) == 1 < count_cells(header.text, delimiter)
+        if len(filled) > 1 and is_header(filled) and not is_prose:
+            cause = f"this looks like a row, but the header is below it, on line {header.number}"
+            raise InputError(file, line.number, f"{cause}; move that up, or set `header`")
+    if titles:
+        message = "%s: the header is on line %d; title lines left out: %d"
+        logger.warning(message, file, header.number, len(titles))
+
+
+def _is_only_names(line: Line, delimiter: str) -> bool:
+    """Whether the line has several names and no prose: they are usual ones, or it has no space."""
+    names = [*filter(None, header_names(line.text, delimiter))]
+    is_sentence = re.search(r"[.!?]\s*$", line.text) or not USUAL_KEYS.issuperset(names)
+    return len(names) > 1 and not (is_sentence and " " in line.text.strip())
+
+
+def _have_width(lines: Sequence[Line], delimiter: str, width: int) -> bool:
+    return 2 * sum(len(split_cells(line.text, delimiter)) == width for line in lines) > len(lines)
+
+
+def _is_delimited(lines: Sequence[Line], delimiter: str) -> bool:
+    """Whether most lines have several cells. A space after a comma makes it prose."""
+    texts = (line.text.strip().removesuffix(delimiter) for line in lines)
+    return 2 * sum(count_cells(text, delimiter) > 1 for text in texts) > len(lines)

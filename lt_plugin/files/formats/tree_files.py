@@ -1,0 +1,177 @@
+"""Files of trees: ours, other parsers', and corpora with parses."""
+
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from more_itertools import peekable
+
+from lt_plugin.files.formats.columns import PAIR, Columns
+from lt_plugin.files.formats.rows import read_rows
+from lt_plugin.files.formats.treebank_rows import FAILED_PARSE, treebank_rows
+from lt_plugin.files.output.escaping import json_line
+from lt_plugin.files.row import TEXT, TOKENS, TREE, FileFormat, PlainText, Row, column_key
+from lt_plugin.files.sources.corpora import Source
+from lt_plugin.files.sources.lines import Line
+from lt_plugin.trees import Span, Tree, to_ptb
+from lt_plugin.trees.brackets import is_ptb, read_lists
+
+FORMAT_VERSION = 1
+
+_COLUMNS = Columns()
+# Where a row has a sentence's tree, best first: a prediction, a binary parse, a labelled one.
+_TREE_NAMES = {
+    None: "labelled_tree tree sentence_tree sentence_binary_parse binary_parse "
+    "sentence_parse parse",
+    "premise": "premise_tree sentence1_binary_parse premise_binary_parse "
+    "sentence1_parse premise_parse",
+    "hypothesis": "hypothesis_tree sentence2_binary_parse hypothesis_binary_parse "
+    "sentence2_parse hypothesis_parse",
+}
+_TREE_KEYS = {part: list(map(column_key, names.split())) for part, names in _TREE_NAMES.items()}
+_OUR_TREES = ("tree", "sentencetree", "premisetree")
+
+
+class TreeRecord(NamedTuple):
+    """A sentence's tree, or why it has none, and the row that it came from.
+
+    `part` says which sentence of a pair it is. `labelled` is false if the pair is marked as
+    having no label, which leaves it out of F1. `details` are more fields for the JSON, such as a
+    grammar's `log_prob` and `spans`.
+    """
+
+    row: Row
+    id: Any
+    tree: Tree | None
+    part: str | None = None
+    labelled: bool = True
+    error: str | None = None
+    details: dict[str, Any] | None = None
+
+    @property
+    def categories(self) -> dict[Span, str]:
+        return categories(self.details)
+
+    def to_json(self) -> str:
+        fields: dict[str, Any] = {"version": FORMAT_VERSION, "id": self.id}
+        if self.part:
+            fields["sentence"] = self.part
+        if self.tree:
+            fields |= {"tokens": self.tree.tokens, "tree": str(self.tree)}
+        if self.tree and self.tree.is_labelled:
+            fields["labelled_tree"] = to_ptb(self.tree)
+        if not self.labelled:
+            fields["labelled"] = False
+        if self.error:
+            fields["error"] = self.error
+        return json_line(fields | (self.details or {}))
+
+
+def categories(details: dict[str, Any] | None) -> dict[Span, str]:
+    """The label of each span that a grammar's `details` give one."""
+    spans = (details or {}).get("spans", ())
+    return {(span["start"], span["end"]): span["category"] for span in spans if span["category"]}
+
+
+def read_trees(
+    source: Source, settings: FileFormat | None = None, words_only: bool = False
+) -> Iterator[TreeRecord]:
+    """The trees of a tree file, prediction file or parsed corpus. A bad one raises `InputError`.
+
+    A failed parse, `(())`, is a record with an `error`. With `words_only`, a sentence of CoNLL-U
+    comes as a flat tree.
+    """
+    settings = settings or FileFormat()
+    for row in _rows(source, settings):
+        fields = row.fields
+        if row.problem == FAILED_PARSE:
+            yield TreeRecord(row, row.line, None, error=str(row.error(FAILED_PARSE)))
+        elif not isinstance(row.checked(), PlainText):
+            is_pair = _COLUMNS.is_header(fields) or _has_tree(fields, "premise")
+            for part in PAIR if is_pair and TREE not in fields else [None]:
+                yield _record(row, settings, part)
+        elif TREE in fields or words_only:
+            yield TreeRecord(row, row.line, fields.get(TREE) or Tree(fields[TOKENS]))
+        else:
+            raise row.error(
+                "the file has words and no constituency trees, as with CoNLL-U. It can be given to "
+                "parse, or to convert-trees --format sentences"
+            )
+
+
+def _rows(source: Source, settings: FileFormat) -> Iterator[Row]:
+    """The rows of each file. What could be prose, such as `(a b)`, is read as trees here."""
+    all_rows = read_rows(source, _is_header, settings, True, ("answer", "tree"))
+    for file, group in groupby(all_rows, lambda row: row.file):
+        rows = peekable(group)
+        first = rows.peek()
+        if not first.problem and isinstance(first.fields, PlainText) and TOKENS not in first.fields:
+            lines = (Line(row.line, row.fields[TEXT] + "\n", row.problem) for row in rows)
+            yield from treebank_rows(file, lines, settings)
+        else:
+            yield from rows
+
+
+def _is_header(keys: Container[str]) -> bool:
+    return _COLUMNS.is_header(keys) or any(_has_tree(keys, part) for part in _TREE_KEYS)
+
+
+def _has_tree(keys: Container[str], part: str | None) -> bool:
+    return any(key in keys for key in _TREE_KEYS[part])
+
+
+def _record(row: Row, settings: FileFormat, part: str | None = None) -> TreeRecord:
+    """The sentence of a row with columns. One that went through a data frame has 1.0 for 1."""
+    fields = row.fields
+    # Beside a corpus's parses, columns with the names of our fields are the user's own.
+    is_corpus = _has_tree(fields, part) and not any(key in fields for key in _OUR_TREES)
+    ours = {} if is_corpus else fields
+    if ours.get("error") and not any(map(fields.get, _TREE_KEYS[part])):
+        raise row.error(f"the row has no tree, because of this error: {fields['error']}")
+    version = str((not part and ours.get("version")) or FORMAT_VERSION).removesuffix(".0")
+    if not version.isdecimal():
+        raise row.error(f"the version, {version}, is not a whole number")
+    if int(version) > FORMAT_VERSION:
+        raise row.error(f"version {version} is from a later lt_plugin")
+    labelled = str(ours.get("labelled")).casefold() not in ("false", "0", "0.0")
+    labelled &= not _COLUMNS.marks_unlabelled(fields)
+    name = part or (fields["sentence"] if fields.get("sentence") in PAIR else None)
+    return TreeRecord(row, _COLUMNS.get("id", fields), _tree(row, part, settings), name, labelled)
+
+
+def _tree(row: Row, part: str | None, settings: FileFormat) -> Tree:
+    """The best of the sentence's trees, with the labels of its labelled parse if it has one."""
+    keys = [key for key in _TREE_KEYS[part] if row.fields.get(key)]
+    if not keys:
+        raise row.error(f"the row has no parse of the {part}" if part else "the row has no `tree`")
+    tokens = row.fields.get(f"{part}tokens" if part else "tokens", row.fields.get("sentencetokens"))
+    try:
+        tree = _read(row.fields[keys[0]], settings, keys[0] == "labelledtree")
+        if isinstance(tokens, list):
+            tree = _with_tokens(tree, row.fields[keys[0]], list(map(str, tokens)), settings)
+    except ValueError as error:
+        raise row.error(f"bad parse of the {part}: {error}" if part else str(error)) from error
+    if len(keys) > 1 and keys[0].endswith("binaryparse"):
+        with suppress(ValueError):  # The scores say how many gold trees have labels.
+            labelled = _read(row.fields[keys[-1]], settings)
+            if len(labelled) == len(tree):
+                return Tree(tree.tokens, tree.spans, labelled.annotation)
+    return tree
+
+
+def _with_tokens(tree: Tree, text: Any, tokens: list[str], settings: FileFormat) -> Tree:
+    """A row's tokens settle whether `( DNA ( of mice ) ( is long ) )` has labels."""
+    if tree.annotation and len(tree) < len(tokens):
+        bare = Tree.from_brackets(text, settings.max_tree_depth)
+        tree = bare if len(bare) == len(tokens) else tree
+    return tree.with_tokens(tokens)
+
+
+def _read(value: Any, settings: FileFormat, labelled: bool = False) -> Tree:
+    if isinstance(value, list):
+        return Tree(*read_lists(value, settings.max_tree_depth))
+    if not isinstance(value, str):
+        raise ValueError("the tree is neither text nor nested lists")
+    read = Tree.from_ptb if labelled or is_ptb(value) else Tree.from_brackets
+    return read(value, settings.max_tree_depth)

@@ -1,0 +1,1 @@
+"""Writing files and output that stay whole and well-formed."""

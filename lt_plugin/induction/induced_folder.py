@@ -1,0 +1,77 @@
+"""The folder that `induce` writes, and what its stages share."""
+
+import json
+from collections.abc import Collection, Mapping
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lt_plugin.errors import SettingError
+from lt_plugin.files.formats.induced_record import FORMAT_VERSION, RECORD, read_record
+from lt_plugin.files.output.atomic import atomic_write
+from lt_plugin.induction.training_text import Text
+from lt_plugin.pipeline.span_tables import SpanTables
+from lt_plugin.text.guides import GUIDES
+from lt_plugin.text.word_classes import entry
+
+
+class InducedFolder:
+    """The files of one induction.
+
+    - `induced.json`: the format's version, the recipe, the training sentences and the vocabulary
+    - `features.sqlite`: from the pretrained model
+    - `word_vectors.npy`: the grammars' words
+    - `stages/NAME/`: a stage's data, its training run, and its `spans.npy`, which comes last
+    - `model.tar.gz`, `grammar/` and `report.html`: the results
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.word_vectors, self.stages = path / "word_vectors.npy", path / "stages"
+        self.record = read_record(path) or {}
+
+    def begin(self, **contents: Any) -> None:
+        """Records what is being induced. Refuses a folder that was begun with something else."""
+        if self.record:
+            then, now = self.record["settings"], contents["settings"]
+            changed = [key for key in now if then.get(key) != now[key]]
+            if changed or self.record["sentences"] != contents["sentences"]:
+                what = f"other settings ({', '.join(changed)})" if changed else "other text"
+                raise SettingError(f"{self.path} was begun with {what}; name a new folder")
+        elif self.path.exists() and any(p.name[0] != "." for p in self.path.iterdir()):
+            raise SettingError(f"{self.path} is not empty, nor from `induce`; name a new folder")
+        self.record = {"version": FORMAT_VERSION, **contents}
+        with atomic_write(self.path / RECORD) as file:
+            json.dump(self.record, file, ensure_ascii=False)
+
+    def forget_stages_but(self, names: Collection[str]) -> None:
+        """Marks the other stages as unfinished, because one that they learnt from is to change."""
+        for result in self.stages.glob("*/spans.npy"):
+            if result.parent.name not in names:
+                result.unlink()
+
+    @property
+    def feature_file(self) -> Path:
+        return Path(self.record["feature_file"] or self.path / "features.sqlite")
+
+    @cached_property
+    def text(self) -> Text:
+        return Text(self.record["sentences"], self.record["settings"]["direction"])
+
+    def word_ids(self, text: Text) -> list[list[int]]:
+        """The numbers by which the grammars know the words of each sentence."""
+        ids = {word: k for k, word in enumerate(self.record["vocabulary"])}
+        number = cache(lambda word: ids[entry(word, ids)])
+        return [list(map(number, words)) for words in text.words]
+
+    def weighted_sum(self, weights: Mapping[str, float], text: Text) -> SpanTables:
+        """A sum of `GUIDES` and, for the training text, `dangling` and stages' probabilities."""
+        total = text.guide({name: weight for name, weight in weights.items() if name in GUIDES})
+        for name in sorted(weights.keys() - GUIDES):
+            if name == "dangling":
+                total.values += weights[name] * text.dangling(self.word_ids(text)).values
+            else:
+                total.values += weights[name] * np.load(self.stages / name / "spans.npy")
+        return total

@@ -1,0 +1,103 @@
+"""The report of an induction: `report.json` and `report.html`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import torch
+
+from lt_plugin.files.formats.induced_record import FORMAT_VERSION
+from lt_plugin.files.output.atomic import atomic_write
+from lt_plugin.files.output.text_table import Table
+from lt_plugin.induction.induced_folder import InducedFolder
+from lt_plugin.induction.stage import Stage, span_probabilities
+from lt_plugin.induction.training_text import Text
+from lt_plugin.pipeline.batches import map_batches
+from lt_plugin.study.run import write_json
+from lt_plugin.text.corpus import Corpus
+from lt_plugin.text.guides import edge_entropies
+from lt_plugin.text.sentence import Sentence
+from lt_plugin.trees import CONVENTIONS, Tree, is_mark, left_branching, right_branching, to_svg
+from lt_plugin.trees.scoring import TreeScorer
+
+RULE = "punctuation rule"
+_DRAWN, _DRAWN_TOKENS = 12, 14
+
+
+def write_report(
+    induced: InducedFolder,
+    stages: Sequence[Stage],
+    corpus: Corpus,
+    held_out: Text,
+    gold: list[Tree],
+) -> dict[str, Any]:
+    """Parses the held-out and the gold sentences with every stage. Returns what the JSON holds."""
+    gold = [tree for tree in gold if not all(map(is_mark, tree.tokens))]
+    text = Text([*held_out.sentences, *(tree.tokens for tree in gold)], held_out.direction)
+    found = {RULE: text.trees(text.guide({"rule": 1}))}
+    found |= {stage.name: _trees(stage, induced, text) for stage in stages}
+    cut = len(held_out.sentences)
+    final = found[stages[-1].name][:cut]
+    report = {
+        "version": FORMAT_VERSION,
+        "text": corpus.name,
+        "read": corpus.statement(),
+        "settings": induced.record["settings"],
+        "entropies": edge_entropies(induced.text.words),
+        "agreement": {name: _f1(trees[:cut], _bare(final)) for name, trees in found.items()},
+    }
+    if gold:
+        scored = {
+            "left-branching": [left_branching(tree.tokens) for tree in gold],
+            "right-branching": [right_branching(tree.tokens) for tree in gold],
+        } | {name: trees[cut:] for name, trees in found.items()}
+        report["gold_f1"] = {name: _f1(trees, gold) for name, trees in scored.items()}
+    write_json(induced.path / "report.json", report)
+
+    drawn = sorted(final, key=lambda tree: abs(len(tree) - _DRAWN_TOKENS) // 5)[:_DRAWN]
+    source = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")
+    template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
+    with atomic_write(induced.path / "report.html") as file:
+        file.write(template.render(report, tables=tables(report), drawings=map(to_svg, drawn)))
+    return report
+
+
+def tables(report: dict[str, Any]) -> list[Table]:
+    """The agreement of the stages and, if there were gold trees, their F1."""
+    notes = {
+        "agreement": ("Agreement", "F1 against the last stage, on the held-out sentences."),
+        "gold_f1": ("Gold trees", "Mean sentence F1 without punctuation, as Kim et al. take it."),
+    }
+    return [
+        Table(
+            *notes[key], ["Trees", "F1"], [[name, f"{f1:.1f}"] for name, f1 in report[key].items()]
+        )
+        for key in notes
+        if key in report
+    ]
+
+
+@torch.no_grad()
+def _trees(stage: Stage, induced: InducedFolder, text: Text) -> list[Tree]:
+    model = stage.trained()
+    if stage.is_grammar:
+        return text.trees(span_probabilities(model, stage.config, induced, text))
+    model.keep_features_in(induced.feature_file)
+
+    def parse(sentences: list[Sentence]) -> list[Tree]:
+        words = model.encode(sentences)
+        return [p.tree for p in model.parser.decode(sentences, words, model.parser.network(words))]
+
+    batches = model.parser.limits.batches([len(tokens) for tokens in text.sentences], 64)
+    return map_batches(parse, [Sentence.from_words(each) for each in text.sentences], batches)
+
+
+def _bare(trees: Sequence[Tree]) -> list[Tree]:
+    """Predicted tags are not to decide what is punctuation."""
+    return [Tree(tree.tokens, tree.spans) for tree in trees]
+
+
+def _f1(trees: Sequence[Tree], gold: Sequence[Tree]) -> float:
+    scorer = TreeScorer(gold, gold, CONVENTIONS["kim"])
+    return scorer.f1(scorer.constituents(_bare(trees)), scorer.constituents(gold))

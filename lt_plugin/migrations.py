@@ -1,0 +1,95 @@
+"""Everything that it takes to open what earlier releases stored. A fixture tests each line."""
+
+import sys
+from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+# A pickle of 0.1.0 names these classes by modules that are gone: old module, class, new module.
+_PICKLED = {
+    "lt_plugin.nn.cell": ("TreeLstmCell", "lt_plugin.nn.cells.tree_lstm"),
+    "lt_plugin.modules.bssr": ("BssrEncoder", "lt_plugin.modules.encoders"),
+    "lt_plugin.modules.cky": ("CkyEncoder", "lt_plugin.modules.encoders"),
+    "lt_plugin.modules.rl_spinn": ("RlSpinnEncoder", "lt_plugin.modules.encoders"),
+    "lt_plugin.modules.spinn": ("SpinnEncoder", "lt_plugin.modules.encoders"),
+    "lt_plugin.modules.st_gumbel": ("StGumbelEncoder", "lt_plugin.modules.encoders"),
+    "lt_plugin.modules.tree_lstm": ("TreeLstmEncoder", "lt_plugin.modules.encoders"),
+}
+
+# An export of version 1 names each part by its class's path, which ends in one of these.
+_EXPORTED = {
+    "BagOfEmbeddings": "bag_of_embeddings",
+    "BeamTree": "beam_tree",
+    "Bssr": "bssr",
+    "CharacterEmbedder": "character_embedder",
+    "Cky": "cky",
+    "Cnn": "cnn",
+    "Columns": "columns",
+    "Cuts": "cuts",
+    "FileFormat": "file_format",
+    "FinalMark": "final_mark",
+    "Forest": "forest",
+    "GatedCell": "gated_cell",
+    "GrammarParser": "grammar_parser",
+    "LatentTree": "latent_tree",
+    "ListOpsInput": "listops_input",
+    "Pcfg": "pcfg",
+    "PlainTokenizer": "plain_tokenizer",
+    "PretrainedFeatures": "pretrained_features",
+    "Rae": "rae",
+    "RlSpinn": "rl_spinn",
+    "Rnn": "rnn",
+    "Rnng": "rnng",
+    "RnngParser": "rnng_parser",
+    "SpanParser": "span_network",
+    "SpellingFeatures": "spelling_features",
+    "Spinn": "spinn",
+    "StGumbel": "st_gumbel",
+    "TaskModel": "task_model",
+    "TextInput": "text_input",
+    "TrainedSpanParser": "span_parser",
+    "TransformerEmbedder": "transformer_embedder",
+    "TreeLstm": "tree_lstm",
+    "TreeLstmCell": "tree_lstm_cell",
+    "UnitTanhCell": "unit_tanh_cell",
+    "WordEmbedder": "word_embedder",
+    "WordIds": "word_ids",
+    "WordTokenizer": "word_tokenizer",
+}
+
+
+class PickledModules(MetaPathFinder, Loader):
+    """Gives `pickle` a module for each old path, which holds only the class that it looks for."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name in _PICKLED else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        name, place = _PICKLED[module.__name__]
+        setattr(module, name, getattr(import_module(place), name))
+
+
+def allow_old_pickles() -> None:
+    sys.meta_path.append(PickledModules())
+
+
+def cell_state(state: dict[str, Any]) -> dict[str, Any]:
+    """A pickled Tree-LSTM cell's attributes, with the `input_dim` that 0.1.0 left out."""
+    return {"input_dim": state["_parameters"]["W"].size(1), **state}
+
+
+def exported_part(part: dict[str, Any]) -> dict[str, Any]:
+    """An object of `model.json`, as version 2 of the export has it."""
+    if path := part.pop("$class", None):
+        part["$type"] = _EXPORTED.get(path.rpartition(".")[2], path)
+    if "classifier_dim" in part:
+        part["classifier"] = part.pop("classifier_dim")
+    return part
+
+
+def study_result(result: dict[str, Any]) -> dict[str, Any]:
+    """A run's `result.json`, with the scores that 0.1.0 knew only as accuracy."""
+    scores = {"dev_score": result["dev_accuracy"], "test_score": result["test_accuracy"]}
+    return {"metric": "+accuracy", **scores, **result}

@@ -1,0 +1,57 @@
+"""Opening a model archive."""
+
+import logging
+import os
+import tarfile
+from typing import Any
+
+import torch
+from allennlp.common.checks import ConfigurationError, check_for_gpu
+from allennlp.models import Archive, load_archive
+
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.formats.induced_record import read_record
+from lt_plugin.files.sources.corpora import locate
+
+logger = logging.getLogger(__name__)
+
+
+def read_archive(
+    archive: str | os.PathLike, cuda_device: int = -1, overrides: str | dict[str, Any] = ""
+) -> Archive:
+    """AllenNLP's `load_archive`, with one message for an archive that cannot be loaded."""
+    check_for_gpu(cuda_device)
+    name = os.fspath(archive)
+    path = name if os.path.isdir(name) else locate(name).path
+    if read_record(path) and not os.path.isfile(f"{path}/model.tar.gz"):
+        raise InputError(name, None, "the induction is unfinished; run `induce` again to go on")
+    if os.path.isfile(f"{path}/model.tar.gz") and not os.path.exists(f"{path}/config.json"):
+        path = f"{path}/model.tar.gz"  # As `induce` leaves it.
+    try:
+        loaded = load_archive(path, cuda_device, overrides)
+    except (tarfile.TarError, EOFError, FileNotFoundError) as error:
+        raise InputError(name, None, f"not a whole model archive ({error})") from error
+    except (RuntimeError, ValueError) as error:
+        raise InputError(name, None, f"cannot load the model: {error}") from error
+    # A parser whose scores are NaN may still pick a tree, and give finite output.
+    if broken := [key for key, w in loaded.model.named_parameters() if not w.isfinite().all()]:
+        logger.warning("%s is damaged: these weights are not finite: %s", name, ", ".join(broken))
+    return loaded
+
+
+def cuda_number(device: str | int | torch.device | None) -> int:
+    """AllenNLP's number for a device. `"cuda"` is the current one.
+
+    >>> [cuda_number(device) for device in (None, "cpu", "cuda:1", 2)]
+    [-1, -1, 1, 2]
+    """
+    if isinstance(device, int):
+        return device
+    device = torch.device(device or "cpu")
+    if device.type not in ("cpu", "cuda"):
+        raise ConfigurationError(f"AllenNLP runs on cpu and cuda, not on {device}")
+    if device.type == "cpu":
+        return -1
+    if device.index is None and torch.cuda.is_available():
+        return torch.cuda.current_device()
+    return device.index or 0

@@ -1,0 +1,1 @@
+"""A trained span parser, and the pretrained encoder that it reads."""

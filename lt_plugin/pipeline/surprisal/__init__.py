@@ -1,0 +1,1 @@
+"""Each word's surprisal, and the recurrent neural network grammar that is made for it."""

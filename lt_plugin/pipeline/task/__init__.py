@@ -1,0 +1,1 @@
+"""A trained classifier or regressor: its embedders, its encoder and its predictions."""

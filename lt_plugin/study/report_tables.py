@@ -1,0 +1,252 @@
+"""The tables of a report, with the paper's figures beside ours."""
+
+import json
+from typing import Any
+
+from lt_plugin.files.output.text_table import MISSING, Table
+from lt_plugin.study import paired, published
+from lt_plugin.training.metric_values import confusion_table, in_percent
+from lt_plugin.trees.scoring import BASELINE_NAMES, COLUMNS
+
+_TREE_HEADER = ["Self", "Left", "Right", "Gold", "Depth"]
+
+
+def study_tables(results: dict[str, Any]) -> list[Table]:
+    """All the tables, in the report's order. Some may have no rows."""
+    confusions = [
+        confusion_table(
+            group["confusions"], f"Confusions on dev: {name} on {corpus}, seed {group['best_seed']}"
+        )
+        for corpus, name, group in _groups(results)
+    ]
+    return [
+        _settings_table(results),
+        _data_table(results),
+        _accuracy_table(results),
+        _comparison_table(results),
+        _f1_table(results),
+        _file_table(results),
+        _inter_table(results),
+        _genre_table(results),
+        *confusions,
+    ]
+
+
+def _groups(results: dict[str, Any]) -> list[tuple[str, str, dict[str, Any]]]:
+    """Each model's corpus, name and figures. † after the name marks older settings."""
+    return [
+        (corpus, _marked(name, group), group)
+        for corpus, of_corpus in results["corpora"].items()
+        for name, group in of_corpus["models"].items()
+    ]
+
+
+def _marked(name: str, group: dict[str, Any]) -> str:
+    return f"{name} †" if group["differences"] else name
+
+
+def _has_no_trees(group: dict[str, Any]) -> bool:
+    """True for a model that has finished without them, such as an LSTM."""
+    return bool(group["seeds"]) and not group["trees"]
+
+
+def _settings_table(results: dict[str, Any]) -> Table:
+    rows = [
+        [
+            corpus,
+            name,
+            ", ".join(map(str, group["seeds"])),
+            key,
+            _value(then, now),
+            _value(now, then),
+        ]
+        for corpus, name, group in _groups(results)
+        for key, (then, now) in group["differences"].items()
+    ]
+    note = "Figures marked † come from these runs, as they were made. --force trains them again."
+    header = ["Corpus", "Model", "Seeds", "Setting", "In these runs", "Today"]
+    return Table("Runs made with other settings than today's", note, header, rows)
+
+
+def _value(value: Any, other: Any) -> str:
+    """A setting as text. A list shows only the items that `other` lacks."""
+    if isinstance(value, list) and isinstance(other, list):
+        own, lacked = ([x for x in a if x not in b] for a, b in ((value, other), (other, value)))
+        if own or lacked:
+            return f"with {json.dumps(own)[1:-1]}" if own else "without"
+    return "not set" if value is None else json.dumps(value)
+
+
+def _data_table(results: dict[str, Any]) -> Table:
+    rows = []
+    for corpus, name, group in _groups(results):
+        data = group["data"]
+        if data is None:
+            rows.append([corpus, name, *[MISSING] * 4])
+            continue
+        size = _share(data["training_pairs"], published.TRAINING_PAIRS.get(corpus))
+        files = (", ".join(data["files"][split]) for split in ("train", "dev"))
+        rows.append([corpus, name, size, _count(data["max_epochs"]), *files])
+    note = "Training rows are those that the reader kept."
+    if published.TRAINING_PAIRS.keys() & results["corpora"].keys():
+        note = "The paper's figures come from the full corpora. Ours compare only if these are too."
+    header = ["Corpus", "Model", "Training rows", "Epoch limit", "Training files", "Dev files"]
+    return Table("The data that these runs had", note, header, rows)
+
+
+def _share(rows: int, full: int | None) -> str:
+    """
+    >>> [_share(rows, 549_367) for rows in (300, 196_078)]
+    ['300 (under 1% of the full corpus)', '196,078 (36% of the full corpus)']
+    """
+    if full is None:
+        return _count(rows)
+    share = f"{rows / full:.0%}"
+    if rows < 0.01 * full:
+        share = "under 1%"
+    elif 0.99 * full < rows < full:
+        share = "over 99%"
+    return f"{_count(rows)} ({share} of the full corpus)"
+
+
+def _accuracy_table(results: dict[str, Any]) -> Table:
+    rows = []
+    for corpus, name, group in _groups(results):
+        metric, data = group["metric"][1:], group["data"] or {}
+        digits = 1 if in_percent(metric) else 3
+        paper = published.TEST_ACCURACY.get((corpus, group["model"]), MISSING)
+        rows.append(
+            [
+                corpus,
+                name,
+                f"{len(group['seeds'])} of {group['planned']}",
+                metric + " (lower is better)" * group["metric"].startswith("-"),
+                _spread(group["dev_score"], digits),
+                _count(data.get("dev_rows")),
+                _number(group["best_seed"], 0),
+                _number(group["test_score"], digits),
+                _count(data.get("test_rows")),
+                paper if metric == "accuracy" else MISSING,
+            ]
+        )
+    note = (
+        "Dev is mean (standard deviation) maximum over seeds. Test is that of dev's best seed, "
+        f"and {MISSING} without a labelled test set."
+    )
+    if any(group["seeds"] and not group["dev_metrics"] for _, _, group in _groups(results)):
+        note += (
+            " Runs of release 0.1.0 kept no genres or confusions; lt-plugin evaluate gives them."
+        )
+    if any(group["seeds"] and not group["dev_files"] for _, _, group in _groups(results)):
+        note += " For runs of 0.2.0 or earlier, lt-plugin label and compare give the paired test."
+    header = ["Corpus", "Model", "Runs", "Metric", "Dev", "Dev rows", "Best seed", "Test"]
+    header += ["Test rows", "Test, published"]
+    title = "Table 1: scores"
+    if all(row[3] == "accuracy" for row in rows):
+        title = "Table 1: accuracy"
+        header, *rows = (row[:3] + row[4:] for row in (header, *rows))
+    return Table(title, note, header, rows).without_empty("Test rows", "Test, published")
+
+
+def _comparison_table(results: dict[str, Any]) -> Table:
+    rows = []
+    for found in results["comparisons"]:
+        sides = found["first"], found["second"]
+        names = [f"{side['model']} on {side['corpus']}" for side in sides]
+        spreads = [_spread(side["accuracy"], 1) for side in sides]
+        rows.append([found["file"], *names, *spreads, *paired.cells(found)])
+    note = (
+        "Accuracy is mean (standard deviation) maximum over seeds. The test is paired over the dev "
+        f"rows, at p < {paired.LEVEL} with no correction for the number of tests. It takes the "
+        "seeds as given, so trust a difference only if it is also larger than their spread."
+    )
+    header = ["Dev file", "First", "Second", "First's accuracy", "Second's accuracy"]
+    return Table("Do the accuracies differ?", note, header + paired.HEADER, rows)
+
+
+def _file_table(results: dict[str, Any]) -> Table:
+    """The scores on each file of a dev set that has several."""
+    rows = []
+    random: dict[str, Any] = {}
+    for corpus, name, group in _groups(results):
+        random |= results["corpora"][corpus].get("random_by_file", {})
+        for file, found in group["dev_files"].items() if len(group["dev_files"]) > 1 else ():
+            scores = [_spread(found["accuracy"], 1), *_tree_cells(found["trees"])]
+            rows.append([file, corpus, name, *scores, _count(found["rows"])])
+    rows += [[file, "", "random", MISSING, *_tree_cells(f1), ""] for file, f1 in random.items()]
+    header = ["Dev file", "Corpus", "Model", "Accuracy", *_TREE_HEADER, "Rows"]
+    note = "Tables 1 and 2 pool these files, as does the choice of each run's best epoch."
+    return Table("Scores by dev file", note, header, sorted(rows, key=lambda row: row[0]))
+
+
+def _f1_table(results: dict[str, Any]) -> Table:
+    rows = []
+    note = (
+        f"On dev; {results['convention']}. Mean (standard deviation) maximum over seeds. Gold is "
+        "the corpus's own parse, which is Stanford's in SNLI and MultiNLI. Self needs two seeds."
+    )
+    for corpus, of_corpus in results["corpora"].items():
+        parsers = {n: g for n, g in of_corpus["models"].items() if not _has_no_trees(g)}
+        if not parsers:
+            continue
+        lines = [(_marked(n, g), g["model"], g["trees"]) for n, g in parsers.items()]
+        lines.append(("random", "random", of_corpus["random"]))
+        for name, summary in (of_corpus["baselines"] or {}).items():
+            lines.append((BASELINE_NAMES[name].lower(), name, summary))
+        last = {model: name for name, model, _ in lines}
+        for name, model, summary in lines:
+            sentences = _count(of_corpus["sentences"] if summary else None)
+            rows.append([corpus, name, *_tree_cells(summary), sentences])
+            if (corpus, model) in published.F1 and name == last[model]:
+                figures = (figure or MISSING for figure in published.F1[corpus, model])
+                rows.append([corpus, f"{model}, published", *figures, MISSING, ""])
+    return Table(
+        "Table 2: unlabelled F1", note, ["Corpus", "Model", *_TREE_HEADER, "Sentences"], rows
+    )
+
+
+def _inter_table(results: dict[str, Any]) -> Table:
+    rows = []
+    for corpus, of_corpus in results["corpora"].items():
+        for pair in of_corpus["inter_model"]:
+            groups = {name: of_corpus["models"][name] for name in pair["models"]}
+            if any(map(_has_no_trees, groups.values())):
+                continue
+            key = (corpus, *sorted(group["model"] for group in groups.values()))
+            names = " and ".join(_marked(name, group) for name, group in groups.items())
+            paper = published.INTER_MODEL_F1.get(key, MISSING)
+            rows.append(
+                [corpus, names, _number(pair["f1"], 1), paper, _count(of_corpus["sentences"])]
+            )
+    note = "The mean over all pairs of one run of each model."
+    header = ["Corpus", "Models", "F1", "Published", "Sentences"]
+    return Table("Inter-model F1", note, header, rows).without_empty("Published")
+
+
+def _genre_table(results: dict[str, Any]) -> Table:
+    rows = [
+        [corpus, name, genre, _spread(found["accuracy"], 1), _count(found["rows"])]
+        for corpus, name, group in _groups(results)
+        for genre, found in group["genres"].items()
+    ]
+    note = "On dev. Mean (standard deviation) maximum over seeds."
+    return Table("Accuracy by genre", note, ["Corpus", "Model", "Genre", "Accuracy", "Rows"], rows)
+
+
+def _count(value: int | None) -> str:
+    return MISSING if value is None else f"{value:,}"
+
+
+def _tree_cells(summary: dict[str, Any] | None) -> list[str]:
+    return [_spread(summary and summary[name], 1) for name in COLUMNS]
+
+
+def _spread(summary: Any, digits: int) -> str:
+    if not summary or summary["sd"] is None:
+        return _number(summary and summary["mean"], digits)
+    mean, sd, most = (_number(summary[name], digits) for name in ("mean", "sd", "max"))
+    return f"{mean} ({sd}) {most}"
+
+
+def _number(value: float | None, digits: int) -> str:
+    return MISSING if value is None else f"{value:.{digits}f}"

@@ -1,0 +1,162 @@
+"""Choosing the sentences to learn a grammar from, and those to hold out."""
+
+import hashlib
+import heapq
+import logging
+import math
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from lt_plugin.files.errors import InputError
+from lt_plugin.files.row import TOKENS, FileFormat, Row
+from lt_plugin.files.sources.corpora import Source, locate
+from lt_plugin.text.prose import SentenceSplitter
+from lt_plugin.text.text_input import TextInput
+from lt_plugin.trees.punctuation import is_mark
+
+logger = logging.getLogger(__name__)
+
+FEWEST_SENTENCES = 100
+USUAL_MAX_LENGTH = 30
+HELD_OUT_FILE = "held_out.txt"  # In the folder of a training run.
+_MOST_HELD_OUT = 500
+_MOST_WARNINGS = 10
+_NOT_SAMPLED = "beyond the size of the sample"
+
+Name = str | os.PathLike | Source
+
+
+@dataclass
+class Corpus:
+    """Sentences as `SentenceSplitter` gives them, in a random order.
+
+    # Attributes
+
+    left_out :
+        How many other sentences there were, by the reason.
+    layouts :
+        How many sentences came from each layout of text.
+    """
+
+    name: str
+    train: list[Row]
+    validation: list[Row]
+    left_out: Counter[str]
+    layouts: Counter[str]
+
+    def __len__(self) -> int:
+        return len(self.train) + len(self.validation)
+
+    def require(self, fewest: int) -> None:
+        """Raises an `InputError` if there are fewer sentences than that."""
+        if len(self) < fewest:
+            cause = (
+                f"too little text: {len(self)} usable sentences, of the {fewest} that are needed. "
+                "Good trees take several thousand, or a book's worth"
+            )
+            raise InputError(self.name, None, f"{cause}. {self.statement()}")
+
+    def statement(self) -> str:
+        """What was read, used and left out, in a few sentences."""
+        read = " and ".join(f"{n:,} sentences as {layout}" for layout, n in self.layouts.items())
+        said = f"Read {read or 'no sentences'}. Training on {len(self.train):,}"
+        if self.validation:
+            said += f", and holding out {len(self.validation):,}"
+        if reasons := "; ".join(f"{n:,} {reason}" for reason, n in self.left_out.most_common()):
+            said += f". Left out: {reasons}"
+        return f"{said}."
+
+
+def prepare(
+    text: Name | Sequence[Name],
+    language: str = "en",
+    input_format: str | None = None,
+    max_length: int = USUAL_MAX_LENGTH,
+    size: int = 10_000,
+    max_tokens: float = math.inf,
+    fewest: int = FEWEST_SENTENCES,
+) -> Corpus:
+    """Splits `text` into sentences, samples the distinct ones, and holds a twentieth of them out.
+
+    It reads the text once, and holds no more than the sample in memory. The choice depends only on
+    the words of the sentences, so a smaller sample of a text is the start of a larger one.
+
+    # Parameters
+
+    text :
+        A file or folder of any format, or a list of them.
+    max_length :
+        A sentence with more words is left out, as is one of a single word. Marks do not count.
+    size :
+        The most sentences to train on. At most 500 more are held out.
+    max_tokens :
+        The most tokens in the sample, held-out sentences included.
+    fewest :
+        A text with fewer usable sentences is refused.
+    """
+    reader, sources = TextInput(file_format=FileFormat(input_format=input_format)), sources_of(text)
+    splitter = SentenceSplitter(language, reader)
+    rows = chain.from_iterable(map(splitter.reader.rows, sources))
+    corpus = choose(sources, splitter, rows, max_length, size, max_tokens)
+    corpus.require(min(fewest, size))
+    return corpus
+
+
+def sources_of(text: Name | Sequence[Name]) -> list[Source]:
+    names = [text] if isinstance(text, (str, os.PathLike, Source)) else text
+    return [name if isinstance(name, Source) else locate(name) for name in names]
+
+
+def choose(
+    sources: Sequence[Source],
+    splitter: SentenceSplitter,
+    rows: Iterable[Row],
+    max_length: int,
+    size: int,
+    max_tokens: float = math.inf,
+) -> Corpus:
+    """`prepare`, for `rows` that the caller reads from `sources`. It refuses nothing."""
+    left_out: Counter[str] = Counter()
+    usable = _usable(splitter.split(rows), max_length, left_out)
+    sample = _sample(usable, size + min(size // 19, _MOST_HELD_OUT), max_tokens, left_out)
+    cut = min(size, len(sample) - min(len(sample) // 20, _MOST_HELD_OUT))
+    name = ", ".join(map(str, sources))
+    return Corpus(name, sample[:cut], sample[cut:], left_out, splitter.layouts)
+
+
+def _usable(rows: Iterable[Row], max_length: int, left_out: Counter[str]) -> Iterator[Row]:
+    for row in rows:
+        if row.problem:
+            left_out["that could not be read"] += 1
+            if left_out["that could not be read"] <= _MOST_WARNINGS:
+                logger.warning("%s; it is left out", row.error(row.problem))
+        elif (length := sum(not is_mark(word) for word in row.fields[TOKENS])) < 2:
+            left_out["of fewer than 2 words"] += 1
+        elif length > max_length:
+            left_out[f"of more than {max_length} words"] += 1
+        else:
+            yield row
+
+
+def _sample(rows: Iterable[Row], size: int, tokens: float, left_out: Counter[str]) -> list[Row]:
+    """The distinct sentences with the smallest hashes, in that order, within the two limits."""
+    chosen: dict[int, Row] = {}
+    largest_first: list[int] = []  # A heap of the negated hashes.
+    too_large = math.inf
+    for row in rows:
+        text = " ".join(row.fields[TOKENS]).encode(errors="replace")
+        key = int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "big")
+        if key in chosen or key >= too_large:
+            left_out["as repeats" if key in chosen else _NOT_SAMPLED] += 1
+            continue
+        chosen[key] = row
+        tokens -= len(row.fields[TOKENS])
+        heapq.heappush(largest_first, -key)
+        while len(chosen) > size or tokens < 0:
+            too_large = -heapq.heappop(largest_first)
+            tokens += len(chosen.pop(too_large).fields[TOKENS])
+            left_out[_NOT_SAMPLED] += 1
+    return [chosen[key] for key in sorted(chosen)]
