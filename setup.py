@@ -3,10 +3,12 @@ from pathlib import Path
 from setuptools import find_packages, setup
 from setuptools.command.build_py import build_py
 
-TO_USE_A_MODEL = """
-    chardet>=7.8 filelock huggingface_hub icu4py more-itertools nltk numba>=0.60,<0.69 pyarrow regex
-    requests safetensors spacy tenacity>=8.3 tokenizers torch tqdm transformers wcwidth wrapt
-""".split()  # noqa: SIM905 (Numba is capped since the kernels use its code generator and cache)
+TO_USE_A_MODEL = [
+    *("torch", "transformers", "tokenizers", "huggingface_hub", "safetensors"),
+    "numba>=0.60,<0.69",  # The kernels use its code generator and its cache.
+    *("spacy", "icu4py", "regex", "nltk", "pyparsing", "chardet>=7.8", "pyarrow"),
+    *("filelock", "more-itertools", "requests", "tenacity>=8.3", "tqdm", "wcwidth", "wrapt"),
+]
 # AllenNLP 2.10.1 pins a torch that rules out Python 3.11 and current GPUs. So there it is
 # installed with --no-deps, and its own needs are listed here. requirements.txt pins them.
 ALLENNLP_NEEDS = """

@@ -6,13 +6,12 @@ first. It imports neither AllenNLP nor torch itself.
 
 import os
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import wrapt
 
 from lt_plugin import migrations
-from lt_plugin.errors import SettingError
+from lt_plugin.errors import SettingError, training_needs
 
 if TYPE_CHECKING:
     import torch
@@ -25,7 +24,7 @@ migrations.allow_old_pickles()
 
 
 def load(
-    archive: str | os.PathLike,
+    archive: str | os.PathLike = "multilingual",
     device: "str | int | torch.device | None" = None,
     overrides: str | dict[str, Any] = "",
 ) -> "TrainedModel":
@@ -34,25 +33,28 @@ def load(
     # Parameters
 
     archive :
-        An exported folder, or the name of a Hugging Face repository that holds one. Or, with
-        AllenNLP, a `model.tar.gz` that you trust, or the folder that `train` or `induce` wrote.
+        `multilingual`, which is the parser that ships; an exported folder; or the name of a Hugging
+        Face repository that holds one. Or, with AllenNLP, a `model.tar.gz`, or the folder that
+        `train` or `induce` wrote.
     device :
         The CPU by default. A GPU is `"cuda"`, `"cuda:1"` or its number.
     overrides :
         Changes to the model's settings, such as `{"model.encoder.beam_size": 1}`.
     """
+    from lt_plugin.files.sources.corpora import locate
     from lt_plugin.pipeline.export.finding import is_exported
 
     if is_exported(archive):
         from lt_plugin.pipeline.export.loading import load_exported
 
         return load_exported(archive, device, overrides)
-    if not find_spec("allennlp"):
-        raise SettingError(
-            f"{archive} is not an exported model, and an archive needs AllenNLP. Export it where "
-            "it was trained, or run `pip install --no-deps allennlp==2.10.1`"
-        )
-    from lt_plugin.models.archive.loaded_model import load_archived
+    try:
+        from lt_plugin.models.archive.loaded_model import load_archived
+    except ModuleNotFoundError as error:
+        if not (advice := training_needs(error)):
+            raise
+        locate(archive)  # A misspelt name needs no install.
+        raise SettingError(f"{archive} is not an exported model, so {advice}") from error
 
     return load_archived(archive, device, overrides)
 

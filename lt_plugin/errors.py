@@ -1,5 +1,13 @@
 """The errors for a setting or request that cannot be met."""
 
+import shlex
+import sys
+
+_TO_TRAIN = """
+    allennlp base58 cached_path dill fairscale h5py jinja2 lmdb matplotlib scipy sklearn
+    tensorboardX termcolor torchvision
+""".split()  # noqa: SIM905
+
 
 class _Placeholder(Exception):
     """Gives way to AllenNLP's `ConfigurationError`, in `lt_plugin.compat.error_kinds`."""
@@ -26,3 +34,14 @@ class NotExportableError(SettingError):
 
     def __reduce__(self) -> tuple:
         return type(self), (self.part,)
+
+
+def training_needs(error: ImportError | None = None) -> str | None:
+    """What to install to train, or to open an archive. It is `None` for another import's error."""
+    if error and (error.name or "").partition(".")[0] not in _TO_TRAIN:
+        return None
+    pip = f"    {shlex.quote(sys.executable)} -m pip install"
+    commands = [f"{pip} 'lt_plugin[train]'"]
+    if sys.version_info >= (3, 11):  # AllenNLP's own pins rule these out.
+        commands.append(f"{pip} --no-deps allennlp==2.10.1")
+    return "this needs AllenNLP and its libraries. Install them with:\n\n" + "\n".join(commands)

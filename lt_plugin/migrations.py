@@ -93,3 +93,12 @@ def study_result(result: dict[str, Any]) -> dict[str, Any]:
     """A run's `result.json`, with the scores that 0.1.0 knew only as accuracy."""
     scores = {"dev_score": result["dev_accuracy"], "test_score": result["test_accuracy"]}
     return {"metric": "+accuracy", **scores, **result}
+
+
+def induced_settings(record: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """The settings to compare with those of an induced folder, of all that were `given`.
+
+    Version 1 had another recipe. Its stages stand, so only what the command's flags say counts.
+    """
+    flags = ("language", "seed")
+    return given if record["version"] > 1 else {name: given[name] for name in flags}

@@ -3,14 +3,17 @@
 import argparse
 import multiprocessing
 import os
-import shlex
 import sys
+import textwrap
 from contextlib import ExitStack
+from importlib.util import find_spec
 
+import lt_plugin
 from lt_plugin.commands import all_commands
+from lt_plugin.commands.command import Command
 from lt_plugin.commands.console import QUIET_WORKERS, console
 from lt_plugin.commands.signals import ending_on_signals
-from lt_plugin.errors import SettingError
+from lt_plugin.errors import SettingError, training_needs
 from lt_plugin.files.output.escaping import terminal_safe
 
 _STOCK_COMMANDS = {
@@ -25,6 +28,13 @@ _STOCK_COMMANDS = {
     "print-results": "Print the results of several runs.",
     "push-to-hf": "Push an archive to the Hugging Face Hub.",
     "test-install": "Test AllenNLP's installation.",
+}
+_JOBS = {
+    "Parse text": "parse find-phrases surprisal",
+    "Make a parser": "adapt induce",
+    "Use a trained model": "label export grammar rerank sample",
+    "Work with trees": "convert-trees score-trees average-trees",
+    "Run experiments": "reproduce compare download generate configs doctor",
 }
 
 
@@ -51,7 +61,11 @@ def _run(name: str) -> None:
     ours = {command.name: command() for command in all_commands()}
     parser = _parser(ours)
     if name in ("-h", "--help"):
-        parser.print_help()
+        print(_help(ours))
+    elif name == "--version":
+        print(f"lt-plugin {lt_plugin.__version__}")
+    elif name not in ours and name not in _STOCK_COMMANDS and not find_spec("allennlp"):
+        raise SettingError(f"there is no command {name}; see lt-plugin --help")
     elif name in ours and not ours[name].needs_allennlp(args := parser.parse_args()):
         with ending_on_signals(), console():
             args.func(args)
@@ -61,28 +75,26 @@ def _run(name: str) -> None:
         dispatch.run(name)
 
 
-def _parser(ours: dict) -> argparse.ArgumentParser:
-    """Parses our commands' arguments, and lists AllenNLP's commands for `--help`."""
-    parser = argparse.ArgumentParser(
-        "lt-plugin",
-        usage="%(prog)s COMMAND [ARGUMENTS] [--verbose]",
-        description="Latent tree learning on AllenNLP. COMMAND --help describes a command.",
-    )
-    add = parser.add_argument
-    add("--version", action="store_true", help="show AllenNLP's version")
-    add("--verbose", action="store_true", help="show the full log, with any command")
-    commands = parser.add_subparsers(
-        title="commands, ours and then AllenNLP's",
-        metavar="",
-        prog="lt-plugin",
-        parser_class=_ParserWithDefaults,
-    )
+def _help(ours: dict[str, Command]) -> str:
+    """The commands by job, with AllenNLP's own last."""
+    groups = {job: {n: ours[n].summary for n in names.split()} for job, names in _JOBS.items()}
+    lines = ["usage: lt-plugin COMMAND [ARGUMENTS] [--verbose]", "       lt-plugin --version"]
+    for job, summaries in (groups | {"AllenNLP's own": _STOCK_COMMANDS}).items():
+        lines += ["", f"{job}:"]
+        for name, summary in summaries.items():
+            lines += textwrap.wrap(
+                summary, 100, initial_indent=f"  {name:17}", subsequent_indent=" " * 19
+            )
+    return "\n".join([*lines, "", "COMMAND --help describes one. --verbose shows the full log."])
+
+
+def _parser(ours: dict[str, Command]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("lt-plugin", "%(prog)s COMMAND [ARGUMENTS] [--verbose]")
+    commands = parser.add_subparsers(prog="lt-plugin", parser_class=_ParserWithDefaults)
     for command in ours.values():
         add = command.add_subparser(commands).add_argument
         if command.requires_plugins:
             add("--include-package", action="append", default=[], help="a package of yours")
-    for name, summary in _STOCK_COMMANDS.items():
-        commands.add_parser(name, help=summary)
     return parser
 
 
@@ -100,11 +112,8 @@ def _message(error: Exception) -> str | None:
     """What to tell the user, if their input or machine is at fault and not the code."""
     if isinstance(error, (SettingError, OSError)):
         return str(error)
-    if isinstance(error, ModuleNotFoundError) and error.name == "allennlp":
-        return (
-            "this needs AllenNLP, without its outdated pins. Install it with:\n\n"
-            f"    {shlex.quote(sys.executable)} -m pip install --no-deps allennlp==2.10.1\n"
-        )
+    if isinstance(error, ModuleNotFoundError):
+        return training_needs(error)
     if "allennlp" not in sys.modules:
         return None
     from lt_plugin.commands.stock import dispatch

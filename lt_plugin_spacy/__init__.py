@@ -17,4 +17,4 @@ def make_component(
     from lt_plugin import load
     from lt_plugin.pipeline.spacy.component import ParserComponent
 
-    return ParserComponent(load, model, device, vectors)
+    return ParserComponent(load, nlp.tokenizer, model, device, vectors)

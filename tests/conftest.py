@@ -13,6 +13,7 @@ if not torch.cuda.is_available():  # Triton reads this when it is first imported
     os.environ.setdefault("TRITON_INTERPRET", "1")
 
 if find_spec("allennlp"):
+    from tests.hub import hub  # noqa: F401
     from tests.rnng_runs import rnng_folder, rnng_run  # noqa: F401
     from tests.runs import archive, toy_data, trained  # noqa: F401
 
@@ -32,6 +33,8 @@ def _environment(tmp_path_factory):
     for tokenizer in ("punkt", "punkt/PY3"):
         (folder / "tokenizers" / tokenizer).mkdir(parents=True)
     os.environ |= {"NLTK_DATA": str(folder), "OMP_NUM_THREADS": "1"}
+    os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     torch.set_num_threads(1)
     if find_spec("nltk"):
         import nltk

@@ -37,7 +37,7 @@ def write_lines(path, lines):
     return str(path)
 
 
-def tiny_encoder(folder):
+def tiny_encoder(folder, seed=0):
     """The folder of an untrained BERT of three layers, with a window of 18 pieces."""
     from transformers import BertConfig, BertModel, BertTokenizerFast
 
@@ -47,7 +47,7 @@ def tiny_encoder(folder):
     BertTokenizerFast(write_lines(folder / "vocab.txt", pieces)).save_pretrained(folder)
     sizes = {"hidden_size": 32, "intermediate_size": 32}
     sizes |= {"num_hidden_layers": 3, "num_attention_heads": 2}
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     model = BertModel(BertConfig(vocab_size=len(pieces), max_position_embeddings=20, **sizes))
     torch.nn.init.normal_(model.embeddings.word_embeddings.weight, std=0.2)
     model.save_pretrained(folder)

@@ -4,6 +4,7 @@ import json
 import math
 from importlib.util import find_spec
 
+import numpy as np
 import pytest
 from allennlp.common.plugins import import_plugins
 
@@ -96,7 +97,8 @@ def test_our_reader_feeds_decomposable_attention(tmp_path, toy_data):
     import_plugins()
     train("decomposable_attention", tmp_path / "run", toy_data)
     (found,) = predict(tmp_path / "run", tmp_path, [PAIR])
-    assert found["label"] in ("entailment", "neutral", "contradiction")
+    assert found["premise_tokens"] == "The ( old ) Fox chases a hen .".split()  # noqa: SIM905
+    assert np.shape(found["p2h_attention"]) == (9, 1)
     assert (
         "cannot parse with a DecomposableAttention"
         in lt_plugin("parse", tmp_path / "run", "-").status

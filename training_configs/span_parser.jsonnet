@@ -2,6 +2,7 @@
 // validation_data_path. The pretrained encoder is frozen, and reads each sentence once.
 (import 'lib/span_parser.libsonnet')({
   model_name: 'FacebookAI/xlm-roberta-base',
+  precision: 'int8',
   hidden_dim: 192,
   recurrent_dim: 0,
   dropout: 0.3,

@@ -1,25 +1,26 @@
 """`lt-plugin average-trees`"""
 
 import argparse
-import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import lt_plugin
 from lt_plugin.commands.command import Command
-from lt_plugin.commands.tree_options import add_file_options, add_ignore_words, file_format
-from lt_plugin.commands.tree_output import TREE_FORMATS, with_progress, written_tree
+from lt_plugin.commands.file_options import (
+    add_file_options,
+    add_ignore_words,
+    file_format,
+    with_file_options,
+)
+from lt_plugin.commands.tree_output import TREE_FORMATS, print_trees, with_progress
 from lt_plugin.errors import SettingError
 from lt_plugin.files.formats.tree_alignment import Matching, aligned_groups
 from lt_plugin.files.formats.tree_files import TreeRecord
-from lt_plugin.files.output.escaping import terminal_safe
 from lt_plugin.files.sources.corpora import locate
-from lt_plugin.pipeline.export.finding import is_exported
+from lt_plugin.pipeline.export.finding import folder_of, is_exported
 from lt_plugin.trees import Tree, average_trees
 from lt_plugin.trees.averaging import TIES
-
-logger = logging.getLogger(__name__)
 
 
 class AverageTrees(Command):
@@ -38,7 +39,7 @@ class AverageTrees(Command):
         add("--format", choices=TREE_FORMATS, default="jsonl", help="as for parse")
         add("--cuda-device", type=int, default=-1, help="the models' GPU, or -1 for the CPU")
         add_ignore_words(parser)
-        add_file_options(parser)
+        add_file_options(parser, sentences=True)
 
     def needs_allennlp(self, args: argparse.Namespace) -> bool:
         return bool(args.include_package) or not all(map(is_exported, _models(args)))
@@ -55,13 +56,7 @@ class AverageTrees(Command):
                 record._replace(tree=average_trees(trees, args.ties)) if trees else record
                 for record, trees in _trees_of(files, args)
             )
-        failed = False
-        for record in with_progress(records, "sentences"):
-            if record.error:
-                logger.error("%s", terminal_safe(record.error))
-                failed = True
-            print(written_tree(record, args.format))
-        return int(failed)
+        return print_trees(with_progress(records, "sentences"), args.format)
 
 
 def _models(args: argparse.Namespace) -> list[str]:
@@ -69,7 +64,7 @@ def _models(args: argparse.Namespace) -> list[str]:
 
     def is_model(name: str) -> bool:
         is_archive = name.endswith(".tar.gz") or Path(name, "model.tar.gz").is_file()
-        return is_archive or (Path(name).is_dir() and is_exported(name))
+        return is_archive or (folder_of(name).is_dir() and is_exported(name))
 
     return [name for name in args.files if args.input or is_model(name)]
 
@@ -94,7 +89,7 @@ def _averaged_with_models(
     sentences: Iterable[tuple[TreeRecord, Any]] = _trees_of(files, args)
     if not files:  # The first model splits the text into tokens for all.
         first = models.pop(0)
-        runner = RowRunner(first.parser, first.reader(None, args.input_format))
+        runner = RowRunner(first.parser, with_file_options(first.input, args))
         results = runner.parsed(runner.reader.rows(locate(args.input)))
         sentences = ((record._replace(details=None), [parsed]) for record, parsed in results)
     for model in models:

@@ -9,11 +9,17 @@ import sys
 from typing import TYPE_CHECKING
 
 import lt_plugin
-from lt_plugin.files.row import INPUT_FORMATS
+from lt_plugin.commands.file_options import add_file_options, options_for, positive
+from lt_plugin.files.errors import InputError
 from lt_plugin.pipeline.export.finding import is_exported
 
 if TYPE_CHECKING:
     from lt_plugin.pipeline.trained_model import TrainedModel
+
+MODEL_HELP = (
+    "multilingual, which is the parser that ships; an exported folder or its Hugging Face "
+    "repository; a model.tar.gz; or the folder that train or induce wrote"
+)
 
 
 class Command:
@@ -30,6 +36,10 @@ class Command:
     name: str
     requires_plugins = True
 
+    @property
+    def summary(self) -> str:
+        return (inspect.getdoc(self) or "").partition("\n")[0]
+
     def needs_allennlp(self, args: argparse.Namespace) -> bool:
         """Whether `lt-plugin` must load AllenNLP and the plugins for these arguments."""
         return self.requires_plugins
@@ -41,9 +51,8 @@ class Command:
         raise NotImplementedError
 
     def add_subparser(self, parser: argparse._SubParsersAction) -> argparse.ArgumentParser:
-        description = inspect.getdoc(self) or ""
         subparser = parser.add_parser(
-            self.name, description=description, help=description.partition("\n")[0]
+            self.name, description=inspect.getdoc(self), help=self.summary
         )
         self.add_arguments(subparser)
         subparser.set_defaults(func=self._main)
@@ -54,7 +63,14 @@ class Command:
             logging.getLogger("allennlp").setLevel(logging.WARNING)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)
-        if status := self.run(args):
+        try:
+            status = self.run(args)
+        except InputError as error:
+            if options := options_for(error.cause, args):
+                cause = f"{error.cause} (this command has {', '.join(options)})"
+                raise InputError(error.file, error.line, cause) from error
+            raise
+        if status:
             sys.exit(status)
 
 
@@ -68,18 +84,16 @@ class ModelCommand(Command):
         return lt_plugin.load(args.archive, getattr(args, "cuda_device", -1), args.overrides)
 
 
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(text)
-
-
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "archive",
-        help="an exported folder or its Hugging Face repository; or a model.tar.gz that you trust, "
-        "or the folder that train or induce wrote",
+        metavar="MODEL",
+        help=MODEL_HELP,
     )
+    add_overrides(parser)
+
+
+def add_overrides(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o",
         "--overrides",
@@ -89,14 +103,10 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_archive_arguments(parser: argparse.ArgumentParser, input_help: str) -> None:
+    """Adds the arguments of a command that runs a model on a file."""
     add_model_arguments(parser)
-    parser.add_argument("input", help=f"{input_help}; - is standard input")
-    parser.add_argument(
-        "--input-format",
-        choices=INPUT_FORMATS,
-        help="by default it is told from the file. text is a sentence a line; tokens is the same, "
-        "already split by spaces; trees is a treebank, either ptb or unlabelled brackets",
-    )
+    parser.add_argument("input", metavar="FILE", help=f"{input_help}; - is standard input")
+    add_file_options(parser, sentences=True)
     parser.add_argument("--cuda-device", type=int, default=-1, help="the GPU, or -1 for the CPU")
     parser.add_argument(
         "--batch-size",

@@ -40,7 +40,10 @@ def console() -> Iterator[logging.Handler]:
 class _Console(logging.StreamHandler):
     def filter(self, record: logging.LogRecord) -> bool:
         if record.levelno < logging.WARNING:
-            return record.name.startswith("lt_plugin")
+            is_routine = (
+                record.name == "lt_plugin.nn.backend" and "ALLENNLP_LOG_LEVEL" not in os.environ
+            )
+            return record.name.startswith("lt_plugin") and not is_routine
         return not any(words in record.getMessage() for words in _ROUTINE)
 
     def format(self, record: logging.LogRecord) -> str:

@@ -5,8 +5,8 @@ import logging
 import re
 
 from lt_plugin.commands.command import Command
-from lt_plugin.commands.tree_options import add_file_options, file_format
-from lt_plugin.commands.tree_output import TREE_FORMATS, with_progress, written_tree
+from lt_plugin.commands.file_options import add_file_options, file_format
+from lt_plugin.commands.tree_output import TREE_FORMATS, print_trees, with_progress, written_tree
 from lt_plugin.files.errors import InputError
 from lt_plugin.files.formats.tree_files import TreeRecord, read_trees
 from lt_plugin.files.output.escaping import terminal_safe
@@ -19,7 +19,8 @@ logger = logging.getLogger(__name__)
 class ConvertTrees(Command):
     """Write a treebank as clean one-line trees, binary trees or plain sentences.
 
-    Traces, function tags, lemmas, ID nodes and markup are left out.
+    Traces, function tags, lemmas, ID nodes and markup are left out. The dependencies of CoNLL-U
+    become phrases, by rule.
     """
 
     name = "convert-trees"
@@ -39,24 +40,29 @@ class ConvertTrees(Command):
         add_file_options(parser)
 
     def run(self, args: argparse.Namespace) -> int:
+        failed = False
         for source in map(locate, args.files):
             records = read_trees(source, file_format(args), args.format == "sentences")
             record = None
             for record in with_progress(records, "trees"):
-                print(_written(record, args.format, args.branching))
+                named = {"file": record.row.file} if source.is_many else None
+                failed |= _print(record._replace(details=named), args.format, args.branching)
             if record is None:
                 raise InputError(str(source), None, "the file has no trees")
-        return 0
+        return int(failed)
 
 
-def _written(record: TreeRecord, format: str, branching: str) -> str:
+def _print(record: TreeRecord, format: str, branching: str) -> bool:
+    """Prints the tree, and says whether it had to be refused."""
     if not (tree := record.tree):  # A failed parse keeps its place.
         logger.warning("%s", terminal_safe(str(record.error)))
-        return "(())" if format in ("ptb", "brackets", "binary") else written_tree(record, format)
+        print("(())" if format in ("ptb", "brackets", "binary") else written_tree(record, format))
+        return False
     if format == "sentences":
-        return terminal_safe(" ".join(re.sub(r"[ \t\r\n]", "_", token) for token in tree.tokens))
+        print(terminal_safe(" ".join(re.sub(r"[ \t\r\n]", "_", token) for token in tree.tokens)))
+        return False
     if format == "binary":
         tree, format = tree.binarised(branching), "brackets"
     elif tree.is_labelled:  # EVALB would count a wrapper that is not called TOP.
         tree = Tree.from_labels(tree.tokens, tree.labels, tree.tags)
-    return written_tree(record._replace(tree=tree), format)
+    return bool(print_trees([record._replace(tree=tree)], format))

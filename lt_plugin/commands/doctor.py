@@ -2,7 +2,8 @@
 
 import argparse
 
-from lt_plugin.commands.command import Command, positive
+from lt_plugin.commands.command import Command
+from lt_plugin.commands.file_options import positive
 from lt_plugin.files.output.escaping import terminal_safe
 
 

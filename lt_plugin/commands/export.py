@@ -21,8 +21,13 @@ class Export(ModelCommand):
         add_model_arguments(parser)
         parser.add_argument("folder", help="the folder to write")
         parser.add_argument("-f", "--force", action="store_true", help="replace an earlier export")
+        parser.add_argument(
+            "--without-encoder",
+            action="store_true",
+            help="name a span parser's frozen encoder by its commit on the Hub, and do not copy it",
+        )
 
     def run(self, args: argparse.Namespace) -> int:
-        self.load(args).export(args.folder, args.force)
+        self.load(args).export(args.folder, args.force, not args.without_encoder)
         logger.info("Wrote %s", args.folder)
         return 0

@@ -2,7 +2,8 @@
 
 import argparse
 
-from lt_plugin.commands.command import Command, positive
+from lt_plugin.commands.command import Command
+from lt_plugin.commands.file_options import positive
 from lt_plugin.data.synthetic.generate import (
     write_listops,
     write_listops_test,

@@ -9,13 +9,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import lt_plugin
-from lt_plugin.commands.command import Command, add_model_arguments, positive
+from lt_plugin.commands.command import Command, add_model_arguments
+from lt_plugin.commands.file_options import (
+    add_file_options,
+    file_format,
+    positive,
+    with_file_options,
+)
 from lt_plugin.commands.printouts.categories import commonest, grammar_text
 from lt_plugin.errors import SettingError
 from lt_plugin.files.errors import InputError
 from lt_plugin.files.formats.tree_files import read_trees
 from lt_plugin.files.output.escaping import json_line, terminal_safe
-from lt_plugin.files.row import INPUT_FORMATS, TOKENS, FileFormat
+from lt_plugin.files.row import TOKENS
 from lt_plugin.files.sources.corpora import locate
 from lt_plugin.pipeline.export.finding import is_exported
 from lt_plugin.pipeline.grammar.uses import Uses
@@ -26,6 +32,7 @@ from lt_plugin.trees import Tree, to_ptb
 
 if TYPE_CHECKING:
     from lt_plugin.pipeline.grammar.rules import NamedRules
+    from lt_plugin.pipeline.trained_model import TrainedModel
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +56,7 @@ class Grammar(Command):
         add, one_of = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
         one_of("--text", help="a file to take example phrases from")
         one_of("--treebank", help="labelled trees, to see which categories match which labels")
-        add("--input-format", choices=INPUT_FORMATS, help="by default it is told from the file")
+        add_file_options(parser, sentences=True)
         add("--sentences", type=positive, default=1000, help="the most sentences to parse")
         add("--top", type=positive, default=5, help="words, rules and phrases for each category")
         add("--samples", type=int, default=5, help="sentences to draw at random")
@@ -89,7 +96,7 @@ def _grammar_in(name: str) -> str:
     return str(Path(name, "grammar")) if Path(name, "induced.json").is_file() else name
 
 
-def _uses(model: Any, rules: "NamedRules", args: argparse.Namespace) -> tuple[Uses, str]:
+def _uses(model: "TrainedModel", rules: "NamedRules", args: argparse.Namespace) -> tuple[Uses, str]:
     """The counts of the categories, and what they were counted in."""
     from lt_plugin.pipeline.running import parse_rows, with_progress
 
@@ -112,14 +119,14 @@ def _uses(model: Any, rules: "NamedRules", args: argparse.Namespace) -> tuple[Us
     return uses, f"sentences of {source} (the first of up to {longest} tokens)"
 
 
-def _sentences(model: Any, args: argparse.Namespace) -> tuple[str, Iterable[Tree]]:
+def _sentences(model: "TrainedModel", args: argparse.Namespace) -> tuple[str, Iterable[Tree]]:
     """The name of the text to parse, if there is one, and its sentences as trees."""
     induced, held_out = (Path(args.archive, name) for name in ("induced.json", HELD_OUT_FILE))
     if args.treebank:
-        records = read_trees(locate(args.treebank), FileFormat(input_format=args.input_format))
+        records = read_trees(locate(args.treebank), file_format(args))
         return args.treebank, (record.tree for record in records if record.tree)
     if args.text:
-        return args.text, _split(model.reader(None, args.input_format), args.text)
+        return args.text, _split(with_file_options(model.input, args), args.text)
     if induced.is_file():
         return str(induced), map(Tree, json.loads(induced.read_bytes())["sentences"])
     if held_out.is_file():

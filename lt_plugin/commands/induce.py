@@ -4,8 +4,10 @@ import argparse
 import logging
 from pathlib import Path
 
-from lt_plugin.commands.command import Command, positive
-from lt_plugin.files.row import INPUT_FORMATS
+from lt_plugin.commands.command import Command
+from lt_plugin.commands.file_options import add_file_options, positive, with_file_options
+from lt_plugin.text.text_input import TextInput
+from lt_plugin.text.words import WordTokenizer
 
 logger = logging.getLogger(__name__)
 
@@ -28,8 +30,11 @@ class Induce(Command):
             default="FacebookAI/xlm-roberta-base",
             help="a Hugging Face encoder's name or folder, or none",
         )
-        add("--language", default="en", help="spaCy's code, for splitting sentences and words")
-        add("--input-format", choices=INPUT_FORMATS, help="by default it is told from the file")
+        add(
+            "--language",
+            default="en",
+            help="spaCy's code, for its rules for words and abbreviations",
+        )
         add("--seed", type=int, default=1, help="the same seed gives the same trees")
         add(
             "--direction",
@@ -48,15 +53,19 @@ class Induce(Command):
         add("-o", "--overrides", default="", help="changes to the recipe, lib/induction.libsonnet")
         add("--jobs", type=positive, help="grammars at a time; by default one a core")
         add("--cuda-devices", nargs="+", type=int, help="GPUs to use, or -1; by default all")
+        add_file_options(parser, sentences=True)
 
     def run(self, args: argparse.Namespace) -> int:
         from lt_plugin.induction.induction import Induction
         from lt_plugin.induction.stage_report import tables
 
         folder = args.serialization_dir
-        same = "text language input_format seed direction trees gold features overrides jobs"
+        same = "text language seed direction trees gold features overrides jobs"
         report = Induction(
             folder=folder,
+            reader=with_file_options(
+                TextInput(WordTokenizer(args.language, any_script=True)), args
+            ),
             model=None if args.model == "none" else args.model,
             cuda_devices=args.cuda_devices,
             packages=args.include_package,

@@ -6,6 +6,7 @@ from itertools import tee
 
 from lt_plugin.files.output.kept_columns import KeptColumns
 from lt_plugin.files.row import PlainText, Row
+from lt_plugin.files.sources.corpora import Source
 from lt_plugin.text.prose import TABLE_ROW
 
 
@@ -19,7 +20,11 @@ def add_keep_columns(parser: argparse.ArgumentParser) -> None:
 
 
 def kept_columns(
-    args: argparse.Namespace, rows: Iterator[Row], taken: Collection[str], as_written: bool
+    args: argparse.Namespace,
+    source: Source,
+    rows: Iterator[Row],
+    taken: Collection[str],
+    as_written: bool,
 ) -> tuple[KeptColumns, Iterator[Row]]:
     """The columns to keep, and the same rows. All columns are those of the first good row."""
     names = [name.strip() for text in args.keep_columns or () for name in text.split(",")]
@@ -27,7 +32,7 @@ def kept_columns(
     if args.keep_columns == []:
         rows, ahead = tee(rows)
         first = next((whole_row(row) for row in ahead if not row.problem), None)
-    return KeptColumns(names, first, taken, as_written), rows
+    return KeptColumns(names, first, taken, as_written, source.is_many), rows
 
 
 def whole_row(row: Row) -> Row:

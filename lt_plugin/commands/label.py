@@ -7,6 +7,7 @@ from typing import Any
 from more_itertools import peekable
 
 from lt_plugin.commands.command import ModelCommand, add_archive_arguments
+from lt_plugin.commands.file_options import with_file_options
 from lt_plugin.commands.keeping import add_keep_columns, kept_columns
 from lt_plugin.commands.tree_output import check_drawable, with_progress
 from lt_plugin.errors import SettingError
@@ -44,13 +45,13 @@ class Label(ModelCommand):
                 "cannot label with this model, which is not one of our classifiers or regressors; "
                 "use `lt-plugin parse` or `lt-plugin predict`"
             )
-        reader = model.reader(names, args.input_format)
+        reader = with_file_options(model.input, args, names)
         runner = RowRunner(model.parser, reader, check_drawable if args.format == "text" else None)
         trees = [f"{name}_{part}" for name in names for part in ("tokens", "tree")]
         taken = (
             ["pairID", "gold_label"] if args.format == "csv" else ["id", "error", *answers, *trees]
         )
-        kept, rows = kept_columns(args, reader.rows(source), taken, as_written=False)
+        kept, rows = kept_columns(args, source, reader.rows(source), taken, as_written=False)
         results = peekable(runner.predictions(rows, args.batch_size))
         results.peek(None)  # A file that cannot be read at all gets no header.
         table = LeaderboardWriter(sys.stdout, kept.headings) if args.format == "csv" else None

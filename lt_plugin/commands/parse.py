@@ -1,40 +1,52 @@
 """`lt-plugin parse`"""
 
 import argparse
-import logging
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING
+
+from more_itertools import peekable
 
 from lt_plugin.commands.command import ModelCommand, add_archive_arguments
+from lt_plugin.commands.file_options import with_file_options
 from lt_plugin.commands.keeping import add_keep_columns, kept_columns, whole_row
-from lt_plugin.commands.tree_output import TREE_FORMATS, check_drawable, with_progress, written_tree
+from lt_plugin.commands.tree_output import (
+    TREE_FORMATS,
+    check_drawable,
+    print_trees,
+    with_progress,
+)
 from lt_plugin.errors import SettingError
+from lt_plugin.files.formats.columns import PAIR
 from lt_plugin.files.formats.tree_files import TreeRecord
-from lt_plugin.files.output.escaping import terminal_safe
-from lt_plugin.files.sources.corpora import locate
+from lt_plugin.files.row import Row
+from lt_plugin.files.sources.corpora import Source, locate
+from lt_plugin.pipeline.export.finding import DEFAULT_PARSER
 from lt_plugin.text.inputs import Input
 from lt_plugin.text.prose import SentenceSplitter
 from lt_plugin.text.text_input import TextInput
 
-logger = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from lt_plugin.pipeline.parser import Parsed
 
 # What a line of output may have, or a reader of tree files looks for.
 _FIELDS = "version id sentence tokens tree labelled_tree labelled error log_prob spans certainty"
 
 
 class Parse(ModelCommand):
-    """Write the trees that a trained model gives to the sentences of a file, in order.
+    """Write the trees of a file's sentences, in order.
 
-    A bad sentence gets an `error` field (in other formats, an empty line), and makes the exit
-    status 1.
+    With FILE alone, prose in any language is split into sentences, and gets the labelled trees of
+    the parser that ships. A bad sentence gets an `error` field (in other formats, an empty line),
+    and makes the exit status 1.
     """
 
     name = "parse"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        add_archive_arguments(
-            parser, "a table or JSON, plain text with a sentence a line, or a treebank"
-        )
+        parser.usage = "%(prog)s [MODEL] FILE [OPTIONS]"
+        add_archive_arguments(parser, "text, a table, JSON, a treebank or a folder")
+        (file,) = (action for action in parser._actions if action.dest == "input")
+        file.required = False  # With nargs="?", no option could stand between the two.
         parser.add_argument(
             "--format",
             choices=TREE_FORMATS,
@@ -45,7 +57,7 @@ class Parse(ModelCommand):
         parser.add_argument(
             "--split-sentences",
             action="store_true",
-            help="split prose in paragraphs, hard-wrapped or not, into sentences",
+            help="with a MODEL too, split prose into sentences, and do not take a line for one",
         )
         parser.add_argument(
             "--language",
@@ -58,43 +70,54 @@ class Parse(ModelCommand):
             "to annotate next",
         )
 
+    def needs_allennlp(self, args: argparse.Namespace) -> bool:
+        return super().needs_allennlp(args) if args.input else bool(args.include_package)
+
     def run(self, args: argparse.Namespace) -> int:
         from lt_plugin.pipeline.row_runner import RowRunner
 
         if args.keep_columns is not None and args.format != "jsonl":
             raise SettingError(f"--format {args.format} has no place for columns; use jsonl")
-        if args.language and not args.split_sentences:
+        is_default = args.input is None
+        if is_default:
+            args.archive, args.input = DEFAULT_PARSER, args.archive
+        split = args.split_sentences or (is_default and not args.input_format)
+        if args.language and not split:
             raise SettingError("--language is for --split-sentences")
         source, model = locate(args.input), self.load(args)
         model.parser.require_trees()
-        reader = model.reader(None, args.input_format)
+        reader = with_file_options(model.input, args)
         runner = RowRunner(model.parser, reader, check_drawable if args.format == "text" else None)
-        rows = (_splitter(reader, args.language) if args.split_sentences else reader).rows(source)
-        kept, rows = kept_columns(args, rows, _FIELDS.split(), as_written=True)
+        rows = _split(reader, source, args) if split else reader.rows(source)
+        taken = _FIELDS.split() + ["phrases"] * bool(getattr(model.parser, "calibration", None))
+        kept, rows = kept_columns(args, source, rows, taken, as_written=True)
         results = with_progress(runner.parsed(rows, args.batch_size), "sentences")
-        failed = False
-        for record in _by_certainty(results) if args.least_certain_first else _records(results):
-            if record.error:
-                logger.error("%s", terminal_safe(record.error))
-                failed = True
-            if extra := dict(zip(kept.headings, kept.values(whole_row(record.row)), strict=True)):
-                record = record._replace(details=(record.details or {}) | extra)
-            print(written_tree(record, args.format))
+
+        def with_columns(record: TreeRecord) -> TreeRecord:
+            extra = dict(zip(kept.headings, kept.values(whole_row(record.row)), strict=True))
+            return record._replace(details=(record.details or {}) | extra)
+
+        records = _by_certainty(results) if args.least_certain_first else _records(results)
+        status = print_trees(map(with_columns, records), args.format)
         kept.check_all_found()
-        return int(failed)
+        return status
 
 
-def _splitter(reader: Input, language: str | None) -> SentenceSplitter:
+def _split(reader: Input, source: Source, args: argparse.Namespace) -> Iterator[Row]:
+    """A row for each sentence. Unless that was asked for, a corpus of pairs keeps its own."""
     if not isinstance(reader, TextInput):
         raise SettingError("--split-sentences is for prose, and this model reads none")
-    return SentenceSplitter(language, reader)
+    splitter = SentenceSplitter(args.language, reader)
+    rows = peekable(splitter.reader.rows(source))
+    has_pairs = bool(rows) and reader.parts(rows.peek()) == PAIR
+    return rows if has_pairs and not args.split_sentences else splitter.split(rows)
 
 
-def _records(results: Iterable[tuple[TreeRecord, Any]]) -> Iterator[TreeRecord]:
+def _records(results: Iterable[tuple[TreeRecord, "Parsed | None"]]) -> Iterator[TreeRecord]:
     return (record for record, _ in results)
 
 
-def _by_certainty(results: Iterable[tuple[TreeRecord, Any]]) -> list[TreeRecord]:
+def _by_certainty(results: Iterable[tuple[TreeRecord, "Parsed | None"]]) -> list[TreeRecord]:
     """Each record gains the field `certainty`. Those without a tree come last."""
     from lt_plugin.pipeline.row_runner import certainty
 

@@ -6,7 +6,8 @@ import re
 import sys
 from pathlib import Path
 
-from lt_plugin.commands.command import Command, positive
+from lt_plugin.commands.command import Command
+from lt_plugin.commands.file_options import positive
 from lt_plugin.files.output.escaping import terminal_safe
 
 logger = logging.getLogger(__name__)
@@ -58,7 +59,7 @@ class Reproduce(Command):
 
     def run(self, args: argparse.Namespace) -> int:
         from lt_plugin.study import grid
-        from lt_plugin.study.report import write_report
+        from lt_plugin.study.report import check_free_for_report, write_report
         from lt_plugin.training.devices import training_device
 
         folder = args.serialization_dir
@@ -68,6 +69,7 @@ class Reproduce(Command):
             for run in ours:
                 print(f"{run.name}\t{run.status()}")
             return 0
+        check_free_for_report(folder)
         pending = [run for run in ours if grid.needs_work(run, args.force)]
         if pending and not args.report_only:
             on_cpu = all(training_device(run.config) < 0 for run in pending)

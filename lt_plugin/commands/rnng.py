@@ -1,17 +1,17 @@
 """`lt-plugin rerank` and `lt-plugin sample`"""
 
 import argparse
-import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
-from lt_plugin.commands.command import ModelCommand, add_model_arguments, positive
-from lt_plugin.commands.tree_output import TREE_FORMATS, written_tree
+from more_itertools import chunked
+
+from lt_plugin.commands.command import ModelCommand, add_model_arguments
+from lt_plugin.commands.file_options import add_file_options, file_format, positive
+from lt_plugin.commands.tree_output import TREE_FORMATS, print_trees, written_tree
 from lt_plugin.files.formats.tree_files import TreeRecord, read_trees
-from lt_plugin.files.output.escaping import terminal_safe
-from lt_plugin.files.row import INPUT_FORMATS, FileFormat, Row
+from lt_plugin.files.row import Row
 from lt_plugin.files.sources.corpora import locate
-
-logger = logging.getLogger(__name__)
 
 
 class Rerank(ModelCommand):
@@ -27,44 +27,47 @@ class Rerank(ModelCommand):
         add_model_arguments(parser)
         add = parser.add_argument
         add("files", nargs="+", metavar="FILE", help="trees, as for score-trees")
-        add("--input-format", choices=INPUT_FORMATS, help="by default it is told from each file")
+        add_file_options(parser)
         add("--format", choices=TREE_FORMATS, default="jsonl", help="as for parse")
         add("--cuda-device", type=int, default=-1, help="the GPU, or -1 for the CPU")
 
     def run(self, args: argparse.Namespace) -> int:
-        from more_itertools import chunked, split_when
-
         from lt_plugin.files.formats.tree_alignment import aligned_records
         from lt_plugin.pipeline.surprisal.rnng_parser import rnng_of
 
-        sources, settings = (
-            list(map(locate, args.files)),
-            FileFormat(input_format=args.input_format),
-        )
+        sources, settings = list(map(locate, args.files)), file_format(args)
         parser = rnng_of(self.load(args).parser, "rerank")
         sentences: Iterable[Sequence[TreeRecord]]
         if len(sources) > 1:
             sentences = zip(*aligned_records(sources, settings), strict=True)
         else:
-            sentences = split_when(read_trees(sources[0], settings), _are_of_other_sentences)
-        failed = False
-        for batch in chunked(sentences, 64):
+            sentences = _by_sentence(read_trees(sources[0], settings))
+
+        def chosen(batch: list[Sequence[TreeRecord]]) -> Iterator[TreeRecord]:
             choices = parser.rerank([[record.tree for record in records] for records in batch])
             for records, choice in zip(batch, choices, strict=True):
                 record = records[choice.place]
                 if choice.error:
-                    failed, error = True, str(record.row.error(choice.error))
-                    logger.error("%s", terminal_safe(error))
-                    record = record._replace(tree=None, error=error)
+                    yield record._replace(tree=None, error=str(record.row.error(choice.error)))
                 else:
                     details = {"chosen": choice.place, "log_probs": choice.log_probs}
-                    record = record._replace(details=details)
-                print(written_tree(record, args.format))
-        return int(failed)
+                    yield record._replace(details=details)
+
+        return print_trees(chain.from_iterable(map(chosen, chunked(sentences, 64))), args.format)
 
 
-def _are_of_other_sentences(first: TreeRecord, second: TreeRecord) -> bool:
-    return not (first.tree and second.tree and first.tree.tokens == second.tree.tokens)
+def _by_sentence(records: Iterable[TreeRecord]) -> Iterator[list[TreeRecord]]:
+    """Groups neighbouring trees over the same words. A failed parse stays with those before it."""
+    group: list[TreeRecord] = []
+    words = None
+    for record in records:
+        if record.tree and words not in (None, record.tree.tokens):
+            yield group
+            group = []
+        words = record.tree.tokens if record.tree else words
+        group.append(record)
+    if group:
+        yield group
 
 
 class Sample(ModelCommand):

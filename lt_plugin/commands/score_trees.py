@@ -6,9 +6,14 @@ import logging
 import re
 from dataclasses import replace
 
-from lt_plugin.commands.command import Command, positive
+from lt_plugin.commands.command import Command
+from lt_plugin.commands.file_options import (
+    add_file_options,
+    add_ignore_words,
+    file_format,
+    positive,
+)
 from lt_plugin.commands.printouts.tree_scores import tree_score_tables
-from lt_plugin.commands.tree_options import add_file_options, add_ignore_words, file_format
 from lt_plugin.errors import SettingError
 from lt_plugin.files.formats.tree_alignment import Matching, aligned_groups, trees_by_file
 from lt_plugin.files.output.escaping import terminal_safe
@@ -60,7 +65,7 @@ class ScoreTrees(Command):
         add_file_options(parser)
         add(
             "--gold-format",
-            choices=["ptb", "brackets", "conll2012", "table", "json"],
+            choices=["ptb", "brackets", "conllu", "conll2012", "table", "json"],
             help="--input-format, for --gold",
         )
 

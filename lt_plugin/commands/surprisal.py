@@ -3,6 +3,7 @@
 import argparse
 
 from lt_plugin.commands.command import ModelCommand, add_archive_arguments
+from lt_plugin.commands.file_options import with_file_options
 from lt_plugin.commands.tree_output import with_progress
 from lt_plugin.files.formats.word_table import WordColumns
 from lt_plugin.files.output.escaping import csv_line, json_line
@@ -44,8 +45,10 @@ class Surprisal(ModelCommand):
 
         source, model = locate(args.input), self.load(args)
         columns = args.word_column, args.position_column, args.sentence_column, args.text_column
-        settings = WordColumns(*columns), not args.no_split, args.batch_size
-        runner = SurprisalRows(model.parser, model.reader(SINGLE, args.input_format), *settings)
+        settings = WordColumns(*columns), not args.no_split, args.batch_size, source.is_many
+        runner = SurprisalRows(
+            model.parser, with_file_options(model.input, args, SINGLE), *settings
+        )
         failed = False
         if args.format == "jsonl":
             for fields in with_progress(runner.sentences(runner.read(source)), "sentences"):

@@ -1,9 +1,10 @@
 """What the commands that write trees share as they print."""
 
+import logging
 import os
 import stat
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
@@ -14,12 +15,30 @@ from lt_plugin.files.formats.tree_files import TreeRecord
 from lt_plugin.files.output.escaping import terminal_safe
 from lt_plugin.text.sentence import Sentence
 
+logger = logging.getLogger(__name__)
+
 T = TypeVar("T")
 
 # A drawing has up to a line for each token, and each line is as wide as the sentence.
 MOST_TOKENS_DRAWN, MOST_CHARACTERS_DRAWN = 2_000, 20_000
 
 TREE_FORMATS = ("jsonl", "brackets", "ptb", "text", "latex", "svg")
+
+
+def print_trees(records: Iterable[TreeRecord], format: str) -> int:
+    """Prints each record, and logs the errors. Returns the exit status."""
+    failed = False
+    for record in records:
+        try:
+            if record.tree and format == "text":
+                _check_size(record.tree.tokens, "sentence")
+        except ValueError as error:
+            record = record._replace(tree=None, error=str(record.row.error(str(error))))
+        if record.error:
+            logger.error("%s", terminal_safe(record.error))
+            failed = True
+        print(written_tree(record, format))
+    return int(failed)
 
 
 def written_tree(record: TreeRecord, format: str) -> str:
@@ -39,7 +58,10 @@ def written_tree(record: TreeRecord, format: str) -> str:
 
 
 def check_drawable(sentence: Sentence, name: str) -> None:
-    words = sentence.words
+    _check_size(sentence.words, name)
+
+
+def _check_size(words: Sequence[str], name: str) -> None:
     characters = sum(map(len, words))
     if len(words) > MOST_TOKENS_DRAWN or characters > MOST_CHARACTERS_DRAWN:
         raise ValueError(

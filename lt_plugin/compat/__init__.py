@@ -8,7 +8,6 @@ import pkgutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any
 
 import allennlp  # noqa: F401 (see `lt_plugin.registry`)
 
@@ -20,9 +19,9 @@ def apply() -> None:
 
 
 @contextmanager
-def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+def replaced(owner: object, name: str, value: object) -> Iterator[None]:
     """Gives a module's or a class's attribute another value, for a while."""
-    before = vars(owner)[name]
+    before = vars(owner).get(name)
     setattr(owner, name, value)
     try:
         yield

@@ -1,4 +1,4 @@
-"""Keeping `--force` from deleting a run's own input, such as the model that it fine-tunes.
+"""Keeping `--force` from deleting a run's own input, or anything else that no run wrote.
 
 AllenNLP empties the run's folder before it reads anything that the config names.
 """
@@ -14,6 +14,8 @@ from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
 from allennlp.training import util
 
+from lt_plugin.compat.ours import is_ours, settings_of
+from lt_plugin.files.output.run_folders import check_only_a_run
 from lt_plugin.files.sources.corpora import find
 
 _INPUT = re.compile(
@@ -29,6 +31,8 @@ def apply() -> None:
     def create(params: Params, serialization_dir: Any, recover: bool, force: bool) -> None:
         if force:
             _check_inputs(params, Path(serialization_dir))
+            if is_ours(params.as_dict(quiet=True)):
+                check_only_a_run(Path(serialization_dir))
         stock(params, serialization_dir, recover, force)
 
     util.create_serialization_dir = create
@@ -36,7 +40,7 @@ def apply() -> None:
 
 
 def _check_inputs(params: Params, folder: Path) -> None:
-    for key, value in _settings(params.as_dict(quiet=True)):
+    for key, value in settings_of(params.as_dict(quiet=True)):
         source = _INPUT.search(key) and not key.endswith(".type") and find(value)
         for file in source.files() if source else ():
             # A link in the folder would be lost, and so would a file that a link leads to.
@@ -46,12 +50,3 @@ def _check_inputs(params: Params, folder: Path) -> None:
                     f"--force would delete {value}, which this run needs as its `{key}`. "
                     f"Train into a folder other than {folder}"
                 )
-
-
-def _settings(value: Any, key: str = "") -> list[tuple[str, str]]:
-    """Every text in a config, with its dotted key. The items of a list share the list's key."""
-    if isinstance(value, dict):
-        return [s for name, v in value.items() for s in _settings(v, f"{key}.{name}".lstrip("."))]
-    if isinstance(value, (list, tuple)):
-        return [setting for item in value for setting in _settings(item, key)]
-    return [(key, os.fspath(value))] if isinstance(value, (str, os.PathLike)) else []

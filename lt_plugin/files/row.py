@@ -23,6 +23,7 @@ INPUT_FORMATS = (
     "conll2012",
 )
 TEXT, TOKENS, TREE = "text", "tokens", "tree"
+TAGS, HEADS = "conllu tags", "conllu heads"
 
 
 class _NoClass(int):
@@ -93,7 +94,7 @@ class FileFormat:
     input_format :
         `text` is a sentence a line, and `tokens` the same, already split by spaces. `trees` is
         `ptb` (labelled brackets) or `brackets` (unlabelled). `table` and `json` have columns.
-        `conllu` gives tokens, and `conll2012` trees.
+        `conllu` gives tokens, and phrases where trees are wanted; `conll2012` gives trees.
     decimal :
         The decimal mark of scores, `.` or `,`, where `1,250` could be read either way.
     """

@@ -12,15 +12,19 @@ from lt_plugin.errors import SettingError
 from lt_plugin.files.formats.induced_record import FORMAT_VERSION, RECORD, read_record
 from lt_plugin.files.output.atomic import atomic_write
 from lt_plugin.induction.training_text import Text
+from lt_plugin.migrations import induced_settings
 from lt_plugin.pipeline.span_tables import SpanTables
 from lt_plugin.text.guides import GUIDES
 from lt_plugin.text.word_classes import entry
+
+_FREE = ("model", "tree_steps")  # An encoder may move, as it is known by its fingerprint.
 
 
 class InducedFolder:
     """The files of one induction.
 
-    - `induced.json`: the format's version, the recipe, the training sentences and the vocabulary
+    - `induced.json`: the format's version, the recipe, the encoder, the training sentences and the
+    vocabulary
     - `features.sqlite`: from the pretrained model
     - `word_vectors.npy`: the grammars' words
     - `stages/NAME/`: a stage's data, its training run, and its `spans.npy`, which comes last
@@ -35,16 +39,32 @@ class InducedFolder:
     def begin(self, **contents: Any) -> None:
         """Records what is being induced. Refuses a folder that was begun with something else."""
         if self.record:
-            then, now = self.record["settings"], contents["settings"]
-            changed = [key for key in now if then.get(key) != now[key]]
-            if changed or self.record["sentences"] != contents["sentences"]:
-                what = f"other settings ({', '.join(changed)})" if changed else "other text"
-                raise SettingError(f"{self.path} was begun with {what}; name a new folder")
+            self._check_same(contents)
+            self.record |= {name: contents[name] for name in ("encoder", "feature_file")}
         elif self.path.exists() and any(p.name[0] != "." for p in self.path.iterdir()):
             raise SettingError(f"{self.path} is not empty, nor from `induce`; name a new folder")
-        self.record = {"version": FORMAT_VERSION, **contents}
+        else:
+            self.record = {"version": FORMAT_VERSION, **contents}
         with atomic_write(self.path / RECORD) as file:
             json.dump(self.record, file, ensure_ascii=False)
+
+    @property
+    def is_current(self) -> bool:
+        """Whether today's recipe made the stages. If not, they stay as they are."""
+        return self.record["version"] == FORMAT_VERSION
+
+    def _check_same(self, contents: dict[str, Any]) -> None:
+        then, now = self.record["settings"], induced_settings(self.record, contents["settings"])
+        changed = [key for key in now if key not in _FREE and then.get(key) != now[key]]
+        old, new = (each.get("encoder") or {} for each in (self.record, contents))
+        if bool(then["model"]) != bool(new) or (old and old["fingerprint"] != new["fingerprint"]):
+            changed.append("model, or its weights")
+        sample, other = ({*map(tuple, each["sentences"])} for each in (self.record, contents))
+        # Another release samples the same text otherwise.
+        is_same_text = sample == other if self.is_current else 2 * len(sample & other) > len(sample)
+        if changed or not is_same_text:
+            what = f"other settings ({', '.join(changed)})" if changed else "other text"
+            raise SettingError(f"{self.path} was begun with {what}; name a new folder")
 
     def forget_stages_but(self, names: Collection[str]) -> None:
         """Marks the other stages as unfinished, because one that they learnt from is to change."""

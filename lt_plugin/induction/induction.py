@@ -2,10 +2,9 @@
 
 import logging
 import os
-import shutil
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,30 +16,30 @@ from more_itertools import chunked
 from lt_plugin.errors import SettingError
 from lt_plugin.files.formats.tree_files import read_trees
 from lt_plugin.files.output.atomic import atomic_write
-from lt_plugin.files.row import TOKENS
+from lt_plugin.files.output.portable_paths import shown_name
+from lt_plugin.files.row import TOKENS, FileFormat
 from lt_plugin.files.sources.corpora import locate
 from lt_plugin.induction import recipe, stage
+from lt_plugin.induction.adapting import adapt, user_trees
 from lt_plugin.induction.induced_folder import InducedFolder
+from lt_plugin.induction.publishing import write_archive, write_grammar
 from lt_plugin.induction.stage import Stage
 from lt_plugin.induction.stage_report import write_report
 from lt_plugin.induction.training_text import Text
 from lt_plugin.induction.word_vectors import context_vectors, mean_features
-from lt_plugin.pipeline.export.folder import write_folder
-from lt_plugin.pipeline.grammar.grammar_parser import GrammarParser
-from lt_plugin.pipeline.grammar.mark_handling import Cuts
 from lt_plugin.pipeline.span.feature_store import FeatureStore
 from lt_plugin.pipeline.span.features import PretrainedFeatures
-from lt_plugin.pipeline.span.trained_span_parser import MAX_LENGTH
 from lt_plugin.study import grid
-from lt_plugin.text.corpus import prepare
+from lt_plugin.study.run import read_json
+from lt_plugin.text.corpus import Corpus, prepare
 from lt_plugin.text.text_input import TextInput
 from lt_plugin.text.word_classes import choose_entries
-from lt_plugin.text.words import WordTokenizer
 from lt_plugin.training.launch import sole_run
 from lt_plugin.trees import Tree
 
 logger = logging.getLogger(__name__)
 
+WITH_TREES = "with_trees"
 _SENTENCES_AT_A_TIME = 128
 
 
@@ -51,8 +50,8 @@ class Induction:
     text: Sequence[str]
     folder: Path
     model: str | None
+    reader: TextInput
     language: str = "en"
-    input_format: str | None = None
     seed: int = 1
     direction: str | None = None
     trees: Sequence[str] = ()
@@ -65,51 +64,99 @@ class Induction:
 
     def run(self) -> dict[str, Any]:
         """Does what the folder still lacks, and returns the report's figures."""
-        model = (
-            os.path.abspath(self.model) if self.model and os.path.isdir(self.model) else self.model
-        )
+        name = self.model and shown_name(self.model)
         settings = recipe.settings(
-            self.overrides, model=model, language=self.language, seed=self.seed
+            self.overrides, model=name, language=self.language, seed=self.seed
         )
         # All input is checked before any long work.
-        for name in self.trees:
-            _trees_in(name)
-        gold = _trees_in(self.gold) if self.gold else []
-        encoder = PretrainedFeatures(model, settings["layers"]) if model else None
-        corpus = prepare(self.text, self.language, self.input_format, **settings["text"])
+        own_trees = user_trees(self.trees, self._tree_format())
+        gold = (
+            [r.tree for r in read_trees(locate(self.gold), self._tree_format()) if r.tree]
+            if self.gold
+            else []
+        )
+        if not own_trees and (self.folder / "stages" / WITH_TREES).exists():
+            raise SettingError(
+                f"the parser in {self.folder} has learnt from trees, and would lose them. Give "
+                "--trees again, or name a new folder"
+            )
+        corpus = prepare(self.text, self.reader, **settings["text"])
+        encoder = self._encoder(settings)
         logger.info("%s", corpus.statement())
         text = Text([row.fields[TOKENS] for row in corpus.train], self.direction)
-        logger.info("The language is taken to branch to the %s.", text.direction)
-        held_out = Text([row.fields[TOKENS] for row in corpus.validation], text.direction)
-        paths = [os.path.abspath(name) if os.path.exists(name) else name for name in self.trees]
-        rounds = recipe.rounds(settings, paths)
-        places = grid.worker_environments(max(map(len, rounds)), self.jobs, self.cuda_devices)
 
         with sole_run(self.folder):
             induced = InducedFolder(self.folder)
             words = (word for sentence in text.words for word in sentence)
             induced.begin(
                 settings=settings | {"direction": text.direction},
+                encoder=encoder and _pinned(encoder),
                 feature_file=self.features and os.path.abspath(self.features),
                 vocabulary=choose_entries(words, **settings["vocabulary"]),
                 sentences=text.sentences,
             )
+            logger.info("The language is taken to branch to the %s.", induced.text.direction)
+            rounds = recipe.rounds(settings) if induced.is_current else []
+            places = grid.worker_environments(
+                max(map(len, rounds), default=1), self.jobs, self.cuda_devices
+            )
             if not induced.word_vectors.exists():
                 _write_word_vectors(induced, encoder and encoder.to(_torch(self._device(places))))
             del encoder  # The stages read its file, and need the memory.
-            finished = []
-            for each in rounds:
-                stages = [Stage(name, "", self.seed, each[name], induced.stages) for name in each]
-                finished += stages
-                if pending := [each for each in stages if grid.needs_work(each, force=True)]:
-                    induced.forget_stages_but([each.name for each in finished])
-                    self._run_round(pending, places)
-            report = write_report(induced, finished, corpus, held_out, gold)
-            grammars = (each for each in finished if each.is_grammar)
-            _publish(
-                induced, finished[-1], max(grammars, key=lambda g: report["agreement"][g.name])
+            stages = self._run_rounds(induced, rounds, places) or _stored_stages(induced)
+            return self._finish(induced, stages, corpus, own_trees, gold, settings["tree_steps"])
+
+    def _tree_format(self) -> FileFormat:
+        return FileFormat(encoding=self.reader.file_format.encoding)
+
+    def _encoder(self, settings: dict[str, Any]) -> PretrainedFeatures | None:
+        """The encoder, checked. On the Hub, it is at the commit that the folder was begun with."""
+        if not self.model:
+            return None
+        name = os.path.abspath(self.model) if os.path.isdir(self.model) else self.model
+        before = InducedFolder(self.folder).record.get("encoder") or {}
+        revision = before["revision"] if before.get("model_name") == name else None
+        encoder = PretrainedFeatures(
+            name, settings["layers"], revision=revision, precision=settings["precision"]
+        )
+        encoder.check_looks_ahead()
+        return encoder
+
+    def _run_rounds(
+        self, induced: InducedFolder, rounds: list[recipe.Round], places: list[dict[str, str]]
+    ) -> list[Stage]:
+        finished: list[Stage] = []
+        for each in rounds:
+            stages = [Stage(name, "", self.seed, each[name], induced.stages) for name in each]
+            finished += stages
+            if pending := [each for each in stages if grid.needs_work(each, force=True)]:
+                induced.forget_stages_but([each.name for each in finished])
+                self._run_round(pending, places)
+        return finished
+
+    def _finish(
+        self,
+        induced: InducedFolder,
+        stages: list[Stage],
+        corpus: Corpus,
+        own_trees: list[Tree],
+        gold: list[Tree],
+        tree_steps: int,
+    ) -> dict[str, Any]:
+        """Adapts the last parser to the user's trees, and writes the report and the results."""
+        last, parser, adapted = stages[-1], stages[-1].trained().parser, None
+        if own_trees:
+            adapted = adapt(parser, own_trees, tree_steps, self.seed)
+            stages = [*stages, replace(last, model=WITH_TREES)]
+            write_archive(
+                stages[-1].folder / "model.tar.gz", last, induced, parser := adapted.parser
             )
-            return report
+        report = write_report(induced, stages, corpus, gold, adapted.table() if adapted else None)
+        write_archive(induced.path / "model.tar.gz", last, induced, parser)
+        if not (own_trees and (induced.path / "grammar").exists()):
+            grammars = (each for each in stages if each.is_grammar)
+            write_grammar(induced, max(grammars, key=lambda each: report["agreement"][each.name]))
+        return report
 
     def _run_round(self, stages: list[Stage], places: list[dict[str, str]]) -> None:
         """With one stage to run or one place to run it in, no other process is started."""
@@ -132,17 +179,37 @@ class Induction:
         return next((device for device in self.cuda_devices or () if device >= 0), 0)
 
 
+def _pinned(encoder: PretrainedFeatures) -> dict[str, str | None]:
+    """The settings by which a span parser knows just this encoder."""
+    return {
+        "model_name": encoder.model_name,
+        "revision": encoder.revision,
+        "fingerprint": encoder.identify(),
+    }
+
+
+def _stored_stages(induced: InducedFolder) -> list[Stage]:
+    """The stages of a folder from an earlier recipe, in the order in which they ran."""
+    if not (induced.stages / "parser/spans.npy").exists():
+        raise SettingError(
+            f"{induced.path} was left unfinished by an earlier release; name a new folder"
+        )
+    names = [path.parent.name for path in induced.stages.glob("*/spans.npy")]
+    return [
+        Stage(
+            name,
+            "",
+            0,
+            read_json(induced.stages / name / "settings.json")["config"],
+            induced.stages,
+        )
+        for name in sorted(names, key=lambda name: (name.endswith("parser"), name))
+        if name != WITH_TREES
+    ]
+
+
 def _torch(device: int) -> torch.device:
     return torch.device("cpu" if device < 0 else device)
-
-
-def _trees_in(name: str) -> list[Tree]:
-    """The trees of a user's file. One that the parser could not take is refused."""
-    records = list(read_trees(locate(name)))
-    for record in records:
-        if record.tree is None or len(record.tree) > MAX_LENGTH:
-            raise record.row.error(f"a tree of up to {MAX_LENGTH} tokens is needed")
-    return [record.tree for record in records if record.tree]
 
 
 def _write_word_vectors(induced: InducedFolder, encoder: PretrainedFeatures | None) -> None:
@@ -166,17 +233,3 @@ def _encoded(text: Text, store: FeatureStore) -> Iterator[tuple[int, torch.Tenso
         vectors = store([text.sentences[row] for row in chunk]).vectors
         for row, found in zip(chunk, vectors, strict=True):
             yield row, found[text.pieces[row].words]
-
-
-def _publish(induced: InducedFolder, parser: Stage, grammar: Stage) -> None:
-    """Puts a span parser's archive at the top of the folder, and exports a grammar there."""
-    with (
-        open(parser.folder / "model.tar.gz", "rb") as archive,
-        atomic_write(induced.path / "model.tar.gz", "wb") as copy,
-    ):
-        shutil.copyfileobj(archive, copy)
-    marks = Cuts(grammar.config["parses_with"], induced.text.direction)
-    vocabulary = induced.record["vocabulary"]
-    light = GrammarParser(grammar.trained().grammar, vocabulary, marks, word_classes=True)
-    reader = TextInput(WordTokenizer(induced.record["settings"]["language"]))
-    write_folder(induced.path / "grammar", light, reader, force=True)

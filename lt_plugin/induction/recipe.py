@@ -21,12 +21,15 @@ def settings(overrides: str, **given: Any) -> dict[str, Any]:
         chosen = with_overrides(usual, parse_overrides(overrides))
     except (RuntimeError, ValueError) as error:
         raise SettingError(f"bad --overrides: {error}") from error
-    if unknown := chosen.keys() - usual.keys():
-        raise SettingError(f"bad --overrides: {min(unknown)} is none of {', '.join(usual)}")
+    for then, now in ((usual, chosen), *((usual[k], chosen[k]) for k in ("text", "vocabulary"))):
+        if unknown := now.keys() - then.keys():
+            advice = " See --help for the options that say how a file is read" * (then is not usual)
+            raise SettingError(
+                f"bad --overrides: {min(unknown)} is none of {', '.join(then)}.{advice}"
+            )
     return chosen
 
 
-def rounds(chosen: dict[str, Any], tree_files: list[str]) -> list[Round]:
+def rounds(chosen: dict[str, Any]) -> list[Round]:
     """The rounds, in order."""
-    call = f"rounds({json.dumps(tree_files)})"
-    return evaluate_jsonnet(f"({_RECIPE} + {json.dumps(chosen)}).{call}", "the recipe")
+    return evaluate_jsonnet(f"({_RECIPE} + {json.dumps(chosen)}).rounds", "the recipe")

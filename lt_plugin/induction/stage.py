@@ -60,8 +60,12 @@ class Stage(Run):
             carry_out(self.folder, device)
 
     def trained(self) -> Any:
-        """The finished stage's AllenNLP model."""
-        return read_archive(self.folder / "model.tar.gz").model.eval()
+        """The finished stage's AllenNLP model, with the encoder where it is now."""
+        encoder = (
+            None if self.is_grammar else InducedFolder(self.study_folder.parent).record["encoder"]
+        )
+        overrides = {f"model.{name}": value for name, value in (encoder or {}).items()}
+        return read_archive(self.folder / "model.tar.gz", overrides=overrides).model.eval()
 
 
 @contextmanager
@@ -95,7 +99,12 @@ def carry_out(folder: Path, device: int) -> None:
     Meta.new().to_file(folder / META_NAME)
     prepare_environment(params := Params(config))
     training = TrainModel.from_params(params, serialization_dir=str(folder), local_rank=0)
-    training.finish(training.run())
+    try:
+        training.finish(training.run())
+    except RuntimeError as error:
+        if not isinstance(error.__context__, OSError) and "unexpected pos" not in str(error):
+            raise
+        raise OSError(f"could not write the weights in {folder}; is the disk full?") from error
     archive_model(folder)
     tables = span_probabilities(training.model, stage, induced, induced.text)
     with atomic_write(folder / "spans.npy", "wb") as file:
@@ -137,10 +146,7 @@ def _with_data(stage: dict[str, Any], folder: Path, induced: InducedFolder) -> d
         model["pretrained_file"] = str(induced.word_vectors)
         return config | {"train_data_path": str(data)}
     model["feature_file"] = str(induced.feature_file)
-    if start := stage.get("starts_from"):
-        model["pretrained_file"] = str(induced.stages / start / "best.th")
-    if "train_data_path" in config:
-        return config
+    model |= induced.record["encoder"] or {}
     with atomic_write(data := folder / "trees.jsonl") as file:
         for tree in text.sure_trees(guide, stage["sure_above"]):
             print(json.dumps({"tokens": tree.tokens, "tree": str(tree)}), file=file)

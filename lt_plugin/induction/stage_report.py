@@ -9,7 +9,9 @@ import torch
 
 from lt_plugin.files.formats.induced_record import FORMAT_VERSION
 from lt_plugin.files.output.atomic import atomic_write
+from lt_plugin.files.output.portable_paths import shown_name
 from lt_plugin.files.output.text_table import Table
+from lt_plugin.files.row import TOKENS
 from lt_plugin.induction.induced_folder import InducedFolder
 from lt_plugin.induction.stage import Stage, span_probabilities
 from lt_plugin.induction.training_text import Text
@@ -29,21 +31,23 @@ def write_report(
     induced: InducedFolder,
     stages: Sequence[Stage],
     corpus: Corpus,
-    held_out: Text,
     gold: list[Tree],
+    adapted: Table | None,
 ) -> dict[str, Any]:
     """Parses the held-out and the gold sentences with every stage. Returns what the JSON holds."""
     gold = [tree for tree in gold if not all(map(is_mark, tree.tokens))]
-    text = Text([*held_out.sentences, *(tree.tokens for tree in gold)], held_out.direction)
+    held_out = [row.fields[TOKENS] for row in corpus.validation]
+    text = Text([*held_out, *(tree.tokens for tree in gold)], induced.text.direction)
     found = {RULE: text.trees(text.guide({"rule": 1}))}
     found |= {stage.name: _trees(stage, induced, text) for stage in stages}
-    cut = len(held_out.sentences)
+    cut = len(held_out)
     final = found[stages[-1].name][:cut]
+    settings = induced.record["settings"]
     report = {
         "version": FORMAT_VERSION,
         "text": corpus.name,
         "read": corpus.statement(),
-        "settings": induced.record["settings"],
+        "settings": settings | {"model": settings["model"] and shown_name(settings["model"])},
         "entropies": edge_entropies(induced.text.words),
         "agreement": {name: _f1(trees[:cut], _bare(final)) for name, trees in found.items()},
     }
@@ -53,6 +57,8 @@ def write_report(
             "right-branching": [right_branching(tree.tokens) for tree in gold],
         } | {name: trees[cut:] for name, trees in found.items()}
         report["gold_f1"] = {name: _f1(trees, gold) for name, trees in scored.items()}
+    if adapted:
+        report["your_trees"] = adapted._asdict()
     write_json(induced.path / "report.json", report)
 
     drawn = sorted(final, key=lambda tree: abs(len(tree) - _DRAWN_TOKENS) // 5)[:_DRAWN]
@@ -64,7 +70,7 @@ def write_report(
 
 
 def tables(report: dict[str, Any]) -> list[Table]:
-    """The agreement of the stages and, if there were gold trees, their F1."""
+    """The agreement of the stages, their F1 on any gold trees, and what the user's trees did."""
     notes = {
         "agreement": ("Agreement", "F1 against the last stage, on the held-out sentences."),
         "gold_f1": ("Gold trees", "Mean sentence F1 without punctuation, as Kim et al. take it."),
@@ -75,7 +81,7 @@ def tables(report: dict[str, Any]) -> list[Table]:
         )
         for key in notes
         if key in report
-    ]
+    ] + ([Table(**report["your_trees"])] if "your_trees" in report else [])
 
 
 @torch.no_grad()

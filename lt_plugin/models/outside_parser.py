@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +13,7 @@ import torch
 from torch import Tensor
 
 from lt_plugin.errors import NotExportableError, SettingError
+from lt_plugin.files.output.portable_paths import is_stored_path, path_key
 from lt_plugin.files.sources.corpora import locate
 from lt_plugin.models.archive.loaded_model import load_archived
 from lt_plugin.pipeline.export.finding import is_exported
@@ -68,7 +70,8 @@ class OutsideParser:
             about = json.loads(stored.comment)
         if about["version"] > FORMAT_VERSION:
             raise SettingError(f"the model's parser is of version {about['version']}, a later one")
-        if about["name"] == self.name and not (self._copy is not None and self._copy.equal(copy)):
+        is_same = is_stored_path(self.name) or about["name"] in (self.name, path_key(self.name))
+        if is_same and not (self._copy is not None and self._copy.equal(copy)):
             self._copy, self._opened, self.memory = copy, {}, {}
 
     def report(self) -> None:
@@ -93,13 +96,14 @@ class OutsideParser:
 
     def _zipped(self, model: TrainedModel, folder: Path) -> Tensor:
         try:
-            model.export(folder)
+            model.export(folder, with_encoder=not is_exported(self.name))
             files = {path.relative_to(folder): path for path in sorted(folder.rglob("*"))}
         except NotExportableError:
             place = Path(locate(self.name).path)
             files = {Path(_ARCHIVE): place / _ARCHIVE if place.is_dir() else place}
+        known_as = path_key(self.name) if os.path.isabs(self.name) else self.name
         with zipfile.ZipFile(data := io.BytesIO(), "w", strict_timestamps=False) as stored:
-            stored.comment = json.dumps({"version": FORMAT_VERSION, "name": self.name}).encode()
+            stored.comment = json.dumps({"version": FORMAT_VERSION, "name": known_as}).encode()
             for name, path in files.items():
                 stored.write(path, name)
         return torch.from_numpy(np.frombuffer(data.getbuffer(), np.uint8))

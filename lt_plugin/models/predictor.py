@@ -128,7 +128,7 @@ class LatentTreePredictor(Predictor):
         predictions = []
         for output in self._model.forward_on_instances(inputs):
             id, error = output.pop("id"), output.pop("error", None)
-            predictions.append(failure(id, error) if error else with_id(id, output))
+            predictions.append(failure(id, str(error)) if error else with_id(id, output))
         self._model.unknown_words.report()
         return predictions
 

@@ -81,9 +81,14 @@ class SpanParser(torch.nn.Module):
         `"auto"`, `"portable"` or `"fused"`, for the chart. The kernels are for a CPU.
     heads :
         How many attention heads `encode` is given, or 0 for none.
+    kinds :
+        If not 0, another classifier with so many outputs says whether a span of several words is a
+        constituent, so that new labels can be learnt without changing that. Its first output stands
+        for no.
     """
 
     traits = Traits(cost_exponent=2)
+    kinds = 0
 
     def __init__(
         self,
@@ -95,6 +100,7 @@ class SpanParser(torch.nn.Module):
         dropout: float = 0.6,
         backend: str = "auto",
         heads: int = 0,
+        kinds: int = 0,
     ) -> None:
         super().__init__()
         check_choice("backend", backend, chart.spans.SUM.backends)
@@ -103,7 +109,7 @@ class SpanParser(torch.nn.Module):
             check_positive(hidden_dim=hidden_dim)
         self.input_dim, self.hidden_dim, self.recurrent_dim = input_dim, hidden_dim, recurrent_dim
         self.labels, self.tags, self.dropout, self.backend = labels, tags, dropout, backend
-        self.heads = heads
+        self.heads, self.kinds = heads, kinds
         self.standardise = _Standardise(input_dim)
         size = 2 * recurrent_dim or input_dim
         if recurrent_dim:
@@ -114,6 +120,8 @@ class SpanParser(torch.nn.Module):
             self.cut = AttentionCut(heads)
         if labels:
             self.to_label = _SpanNetwork(size, hidden_dim, labels)
+        if kinds:
+            self.to_kind = _SpanNetwork(size, hidden_dim, kinds)
         if tags:
             self.to_tag = torch.nn.Linear(size, tags)
 
@@ -164,6 +172,10 @@ class SpanParser(torch.nn.Module):
     def label_scores(self, words: Words, spans: Tensor) -> Tensor:
         """The logits (n, `labels`) of `spans` (n, 3), each of which is a row, start and end."""
         return self.to_label(words, spans)
+
+    def kind_scores(self, words: Words, spans: Tensor) -> Tensor:
+        """Like `label_scores`, from the classifier whose first output is for no constituent."""
+        return (self.to_kind if self.kinds else self.to_label)(words, spans)
 
     def tag_scores(self, words: Words) -> Tensor:
         """The logits of every token, (batch, tokens, `tags`)."""

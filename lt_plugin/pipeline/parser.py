@@ -6,9 +6,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from lt_plugin.files.formats.tree_files import tree_fields
 from lt_plugin.pipeline.limits import Limits
 from lt_plugin.text.sentence import SINGLE, Example, Sentence
 from lt_plugin.trees import Span, Tree
+from lt_plugin.trees.phrase import Phrase
+from lt_plugin.trees.spacing import joined
 
 NOT_FINITE = "the model's output is not finite; its weights may hold a NaN"
 
@@ -86,9 +89,7 @@ class TrainedParser(Protocol):
     def predict_batch(self, examples: Sequence[Example]) -> Sequence[Prediction | None]:
         """The fields of each row's prediction, or `None` where they are not finite."""
         return [
-            {"tokens": list(each.tree.tokens), "tree": str(each.tree), **(each.details or {})}
-            if each.is_finite and each.tree
-            else None
+            tree_fields(each.tree) | (each.details or {}) if each.is_finite and each.tree else None
             for each in self.parse_batch([example.sentences[0] for example in examples])
         ]
 
@@ -99,3 +100,18 @@ class TrainedParser(Protocol):
     def report(self) -> None:
         """Called after a run of batches, to warn about the input as a whole."""
         return
+
+
+def phrases_of(parsed: Parsed, words: bool = False) -> list[Phrase]:
+    """Each phrase before those inside it. `words` adds the single words that have no label."""
+    tree, table = parsed.tree, parsed.span_probabilities
+    assert tree is not None
+    labels, vectors = tree.labels if tree.is_labelled else {}, parsed.phrase_vectors or {}
+    spans = {*tree.spans, *labels, *((k, k + 1) for k in range(len(tree)) if words)}
+    phrases = []
+    for span in sorted(spans, key=lambda span: (span[0], -span[1])):
+        phrase = Phrase(span, joined(tree.tokens[slice(*span)]), vectors.get(span))
+        phrase.label = " ".join(labels.get(span, ())) or None
+        phrase.probability = None if table is None else float(table[span])
+        phrases.append(phrase)
+    return phrases

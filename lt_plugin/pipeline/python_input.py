@@ -8,7 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from lt_plugin.files.errors import InputError
-from lt_plugin.trees import Tree
+from lt_plugin.trees import Tree, is_mark
 
 logger = logging.getLogger(__name__)
 
@@ -29,8 +29,7 @@ def sentences_in(given: Any, tokenized: bool) -> tuple[bool, list[Any]]:
     if not _is_many(given):
         return True, [given]
     items = _items(given)
-    are_tokens = all(isinstance(item, str) and len(item.split()) == 1 for item in items)
-    return (True, [items]) if tokenized and items and are_tokens else (False, items)
+    return (True, [items]) if tokenized and _are_tokens(items) else (False, items)
 
 
 def rows_in(
@@ -88,6 +87,25 @@ def _from_columns(
     if len(set(lengths)) > 1:
         raise error(None, f"the lists have {' and '.join(map(str, lengths))} sentences")
     return False, [list(row) for row in zip(*parts, strict=True)]
+
+
+def _are_tokens(items: Sequence[object]) -> bool:
+    """Whether a list holds one sentence's tokens. In some languages a token may hold spaces."""
+    parts = [item.split() for item in items if isinstance(item, str)]
+    if not parts or len(parts) < len(items) or not all(parts):
+        return False
+    several = [words for words in parts if len(words) > 1]
+    if not several:
+        return True
+    if len(several) == len(parts) or any(len(w) > 4 or is_mark(w[-1]) for w in several):
+        return False
+    if any(is_mark(words[0]) for words in parts):
+        return True
+    raise error(
+        None,
+        "these could be sentences, or one sentence's tokens of which some hold a space. Give "
+        "each sentence as a list of its tokens, within another list",
+    )
 
 
 def _has_no_space(item: Any) -> bool:

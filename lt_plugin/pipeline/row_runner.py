@@ -9,11 +9,13 @@ from lt_plugin.errors import SettingError
 from lt_plugin.files.errors import InputError
 from lt_plugin.files.formats.rows import in_batches
 from lt_plugin.files.formats.tree_files import TreeRecord
-from lt_plugin.files.row import Row
+from lt_plugin.files.row import TAGS, Row
 from lt_plugin.pipeline.parser import NOT_FINITE, Parsed, Prediction, TrainedParser
 from lt_plugin.pipeline.running import failure, parse_rows, predict_examples, setting_aside
 from lt_plugin.text.inputs import Input
 from lt_plugin.text.sentence import SINGLE, Example, Sentence
+from lt_plugin.trees import Tree
+from lt_plugin.trees.punctuation import has_tags
 
 Check = Callable[[Sentence, str], None]
 _PAIR = 2
@@ -54,7 +56,10 @@ class RowRunner:
                 if isinstance(found, InputError):
                     yield record._replace(error=str(found)), None
                 elif found.is_finite and found.tree:
-                    yield record._replace(tree=found.tree, details=found.details), found
+                    yield (
+                        _with_own_tags(record._replace(tree=found.tree, details=found.details)),
+                        found,
+                    )
                 else:
                     yield record._replace(error=str(row.error(NOT_FINITE))), None
 
@@ -91,6 +96,15 @@ class RowRunner:
         id, part = self.reader.id(row), None if name in SINGLE else name
         labelled = not (part and self.reader.is_marked_unlabelled(row))
         return TreeRecord(row, row.line if id is None else id, None, part, labelled)
+
+
+def _with_own_tags(record: TreeRecord) -> TreeRecord:
+    """The parts of speech that a file of CoNLL-U has come before those that a model predicts."""
+    tree, own = record.tree, record.row.fields.get(TAGS)
+    if not (own and tree and tree.annotation and has_tags(tree)):
+        return record
+    tags = tuple(given or found for given, found in zip(own, tree.tags, strict=True))
+    return record._replace(tree=Tree(tree.tokens, tree.spans, tree.annotation._replace(tags=tags)))
 
 
 def certainty(parsed: Parsed) -> float:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from lt_plugin.files.formats.word_table import WordColumns
 from lt_plugin.files.row import TEXT, TOKENS, PlainText, Row, column_key
 from lt_plugin.files.sources.corpora import Source, locate
 from lt_plugin.pipeline import python_input
-from lt_plugin.pipeline.parser import NOT_FINITE, Parsed, Prediction, TrainedParser
+from lt_plugin.pipeline.parser import NOT_FINITE, Parsed, Prediction, TrainedParser, phrases_of
 from lt_plugin.pipeline.row_runner import RowRunner
 from lt_plugin.pipeline.running import parse_rows, predict_examples, setting_aside, with_progress
 from lt_plugin.pipeline.surprisal.by_row import SurprisalRows
@@ -23,15 +23,8 @@ from lt_plugin.pipeline.surprisal.rnng_parser import rnng_of
 from lt_plugin.text.inputs import Input
 from lt_plugin.text.sentence import SINGLE, Example, Sentence
 from lt_plugin.text.text_input import TextInput
-from lt_plugin.trees import Span, Tree
-
-
-class Phrase(NamedTuple):
-    """A constituent. Its `span` is the start and end of its tokens, as in a slice."""
-
-    span: Span
-    text: str
-    vector: np.ndarray
+from lt_plugin.trees import Tree
+from lt_plugin.trees.phrase import Phrase
 
 
 class TrainedModel:
@@ -78,17 +71,25 @@ class TrainedModel:
             raise SettingError("this model gives no span probabilities")
         return tables[0] if one else tables
 
-    def phrases(self, sentences: Any, *, tokenized: bool = False, words: bool = False) -> Any:
+    def phrases(
+        self,
+        sentences: Any,
+        *,
+        tokenized: bool = False,
+        words: bool = False,
+        label: str | None = None,
+    ) -> Any:
         """A sentence's `Phrase`s, each before those inside it, or for many a list of those.
 
-        `words` adds the single words. As those have no phrases, a list of single words is taken
-        for one sentence.
+        `label` keeps only the phrases that have it. `words` adds the single words that are no
+        phrase by themselves. A list of single words is taken for one sentence.
         """
         self.parser.require_trees()
         one, items = python_input.sentences_in(sentences, tokenized)
         if len(items) > 1 and all(map(self._is_word, items)):
             one, items = True, [items]
-        phrases = [_phrases(parsed, words) for parsed in self._run(items, tokenized, nodes=True)]
+        found = self._run(items, tokenized, nodes=self.parser.vector_dim > 0)
+        phrases = [_phrases(parsed, words, label) for parsed in found]
         return phrases[0] if one else phrases
 
     def predict(self, *inputs: Any, tokenized: bool = False) -> Any:
@@ -164,14 +165,17 @@ class TrainedModel:
         """What reads these sentences from a file's rows or, for `None`, whichever a row has."""
         return self.input.for_input(names, input_format)
 
-    def export(self, folder: str | os.PathLike, force: bool = False) -> None:
+    def export(
+        self, folder: str | os.PathLike, force: bool = False, with_encoder: bool = True
+    ) -> None:
         """Writes a folder that `lt_plugin.load` opens without AllenNLP, and that runs no code.
 
-        `force` replaces an earlier export.
+        `force` replaces an earlier export. Without `with_encoder`, a span parser's frozen encoder
+        from the Hub is named by its commit, and not copied.
         """
         from lt_plugin.pipeline.export.folder import write_folder
 
-        write_folder(folder, self.parser, self.input, force)
+        write_folder(folder, self.parser, self.input, force, with_encoder=with_encoder)
 
     def sentence(self, item: Any, number: int | None = None, tokenized: bool = False) -> Sentence:
         """One sentence as the parser takes it. An error gives `number` as its index."""
@@ -243,10 +247,10 @@ def _vector(parsed: Parsed) -> np.ndarray:
     return parsed.vector
 
 
-def _phrases(parsed: Parsed, words: bool) -> list[Phrase]:
-    _vector(parsed)
-    tree, vectors = parsed.tree, parsed.phrase_vectors
-    if tree is None or vectors is None:
-        raise SettingError("this model gives no vectors for phrases")
-    spans = sorted(vectors, key=lambda span: (span[0], -span[1])) if words else tree.spans
-    return [Phrase(span, " ".join(tree.tokens[slice(*span)]), vectors[span]) for span in spans]
+def _phrases(parsed: Parsed, words: bool, label: str | None) -> list[Phrase]:
+    phrases = phrases_of(parsed, words)
+    if label is None:
+        return phrases
+    if not (parsed.tree and parsed.tree.is_labelled):
+        raise SettingError("this model gives trees, but no labels")
+    return [phrase for phrase in phrases if label in (phrase.label or "").split()]

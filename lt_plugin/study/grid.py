@@ -10,6 +10,7 @@ from pathlib import Path
 import torch
 from allennlp.common.checks import ConfigurationError
 
+from lt_plugin.files.output.run_folders import check_only_a_run
 from lt_plugin.nn import gpus
 from lt_plugin.study.experiments import experiments
 from lt_plugin.study.job import WORKER, Job
@@ -110,6 +111,7 @@ def run_all(
                     waiting.remove(job)
                     active[job] = free.pop(0)
                     if force and job.run.changed_settings():
+                        check_only_a_run(job.run.folder, in_study=True)
                         shutil.rmtree(job.run.folder)
                     if needs_work(job.run, force):  # The other process may have done it.
                         job.start(active[job], packages)

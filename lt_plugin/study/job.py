@@ -14,6 +14,7 @@ from allennlp.common.checks import ConfigurationError
 from filelock import FileLock, Timeout
 
 from lt_plugin.files.sources.corpora import locate
+from lt_plugin.pipeline.export.finding import is_exported
 from lt_plugin.study.run import Run, worker_lock, write_json
 
 logger = logging.getLogger(__name__)
@@ -58,7 +59,7 @@ class Job:
         if not run.differences():
             try:
                 for name in run.data_names():
-                    if not os.path.isdir(name):
+                    if not (os.path.isdir(name) or is_exported(name)):
                         locate(name)  # Downloads it, so that the settings have its digest.
             except ConfigurationError as problem:
                 self._fail(str(problem))

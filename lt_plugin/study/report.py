@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 from filelock import FileLock
 
+from lt_plugin.errors import SettingError
 from lt_plugin.files.output.atomic import atomic_write
 from lt_plugin.files.output.text_table import Table
 from lt_plugin.study import published
@@ -17,6 +18,16 @@ from lt_plugin.study.run import Run, write_json
 from lt_plugin.trees import Tree, to_svg
 
 TITLE = "Latent tree learning: a rerun of Maillard and Clark (2018)"
+
+_FILES = ("results.json", "report.md", "report.html")
+
+
+def check_free_for_report(folder: Path) -> None:
+    """Refuses a folder in which a report would overwrite files that are no study's."""
+    taken = [path for name in _FILES if (path := folder / name).exists()]
+    is_study = any(folder.glob("*/seed_*")) or (len(taken) == len(_FILES))
+    if taken and not is_study:
+        raise SettingError(f"the report would overwrite {taken[0]}; name another folder")
 
 
 def write_report(folder: Path, runs: Sequence[Run], sentences: Sequence[int] | None = None) -> str:

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from itertools import chain
 
 from lt_plugin.files.errors import InputError
-from lt_plugin.files.row import TOKENS, FileFormat, Row
+from lt_plugin.files.output.portable_paths import shown_name
+from lt_plugin.files.row import TOKENS, Row
 from lt_plugin.files.sources.corpora import Source, locate
 from lt_plugin.text.prose import SentenceSplitter
 from lt_plugin.text.text_input import TextInput
@@ -25,6 +26,7 @@ HELD_OUT_FILE = "held_out.txt"  # In the folder of a training run.
 _MOST_HELD_OUT = 500
 _MOST_WARNINGS = 10
 _NOT_SAMPLED = "beyond the size of the sample"
+_UNREADABLE, _TOO_SHORT = "that could not be read", "of fewer than 2 words"
 
 Name = str | os.PathLike | Source
 
@@ -51,19 +53,23 @@ class Corpus:
         return len(self.train) + len(self.validation)
 
     def require(self, fewest: int) -> None:
-        """Raises an `InputError` if there are fewer sentences than that."""
+        """Raises an `InputError` if there are fewer sentences than that, or most are of no use."""
         if len(self) < fewest:
             cause = (
                 f"too little text: {len(self)} usable sentences, of the {fewest} that are needed. "
                 "Good trees take several thousand, or a book's worth"
             )
-            raise InputError(self.name, None, f"{cause}. {self.statement()}")
+            raise InputError(self.name, None, f"{cause}. {self.statement(training=False)}")
+        lost = self.left_out[_UNREADABLE] + self.left_out[_TOO_SHORT]
+        if lost > len(self) + self.left_out.total() - lost:
+            cause = "most of the text would be left out. Is it prose, in the right encoding?"
+            raise InputError(self.name, None, f"{cause} {self.statement(training=False)}")
 
-    def statement(self) -> str:
+    def statement(self, training: bool = True) -> str:
         """What was read, used and left out, in a few sentences."""
         read = " and ".join(f"{n:,} sentences as {layout}" for layout, n in self.layouts.items())
-        said = f"Read {read or 'no sentences'}. Training on {len(self.train):,}"
-        if self.validation:
+        said = f"Read {read or 'no sentences'}" + f". Training on {len(self.train):,}" * training
+        if self.validation and training:
             said += f", and holding out {len(self.validation):,}"
         if reasons := "; ".join(f"{n:,} {reason}" for reason, n in self.left_out.most_common()):
             said += f". Left out: {reasons}"
@@ -72,8 +78,7 @@ class Corpus:
 
 def prepare(
     text: Name | Sequence[Name],
-    language: str = "en",
-    input_format: str | None = None,
+    reader: TextInput,
     max_length: int = USUAL_MAX_LENGTH,
     size: int = 10_000,
     max_tokens: float = math.inf,
@@ -88,6 +93,8 @@ def prepare(
 
     text :
         A file or folder of any format, or a list of them.
+    reader :
+        Says how the files are read, and in which language.
     max_length :
         A sentence with more words is left out, as is one of a single word. Marks do not count.
     size :
@@ -97,8 +104,7 @@ def prepare(
     fewest :
         A text with fewer usable sentences is refused.
     """
-    reader, sources = TextInput(file_format=FileFormat(input_format=input_format)), sources_of(text)
-    splitter = SentenceSplitter(language, reader)
+    sources, splitter = sources_of(text), SentenceSplitter(None, reader)
     rows = chain.from_iterable(map(splitter.reader.rows, sources))
     corpus = choose(sources, splitter, rows, max_length, size, max_tokens)
     corpus.require(min(fewest, size))
@@ -123,18 +129,18 @@ def choose(
     usable = _usable(splitter.split(rows), max_length, left_out)
     sample = _sample(usable, size + min(size // 19, _MOST_HELD_OUT), max_tokens, left_out)
     cut = min(size, len(sample) - min(len(sample) // 20, _MOST_HELD_OUT))
-    name = ", ".join(map(str, sources))
+    name = ", ".join(shown_name(str(source)) for source in sources)
     return Corpus(name, sample[:cut], sample[cut:], left_out, splitter.layouts)
 
 
 def _usable(rows: Iterable[Row], max_length: int, left_out: Counter[str]) -> Iterator[Row]:
     for row in rows:
         if row.problem:
-            left_out["that could not be read"] += 1
-            if left_out["that could not be read"] <= _MOST_WARNINGS:
+            left_out[_UNREADABLE] += 1
+            if left_out[_UNREADABLE] <= _MOST_WARNINGS:
                 logger.warning("%s; it is left out", row.error(row.problem))
         elif (length := sum(not is_mark(word) for word in row.fields[TOKENS])) < 2:
-            left_out["of fewer than 2 words"] += 1
+            left_out[_TOO_SHORT] += 1
         elif length > max_length:
             left_out[f"of more than {max_length} words"] += 1
         else:

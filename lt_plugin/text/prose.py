@@ -7,12 +7,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, groupby, islice, pairwise
+from itertools import accumulate, chain, groupby, islice, pairwise
 
 import regex
 
 from lt_plugin.files.errors import InputError
-from lt_plugin.files.row import TEXT, TOKENS, PlainText, Row
+from lt_plugin.files.row import TAGS, TEXT, TOKENS, FileFormat, PlainText, Row
 from lt_plugin.files.sources.corpora import Source
 from lt_plugin.files.sources.lines import MAX_LINE_BYTES
 from lt_plugin.text import scripts
@@ -21,6 +21,7 @@ from lt_plugin.text.sentence_ends import Written, sentences
 from lt_plugin.text.text_input import TextInput
 from lt_plugin.text.words import WordTokenizer, keeps_own_words, prose_tokenizer
 from lt_plugin.trees.brackets import split_tokens
+from lt_plugin.trees.spacing import is_unspaced
 
 logger = logging.getLogger(__name__)
 
@@ -66,8 +67,7 @@ class SentenceSplitter:
 
     def __init__(self, language: str | None = "en", reader: TextInput | None = None) -> None:
         self.reader = copy.copy(reader or TextInput())
-        if self.reader.file_format.max_line_bytes == MAX_LINE_BYTES:  # A book may be one line.
-            self.reader.file_format = replace(self.reader.file_format, max_line_bytes=1 << 30)
+        self.reader.file_format = for_prose(self.reader.file_format)
         self.layouts: Counter[str] = Counter()
         own = WordTokenizer(language, True) if language else self.reader.tokenizer
         self._tokenizer = prose_tokenizer(own)
@@ -147,6 +147,21 @@ class SentenceSplitter:
         return _with_words(words[0].source, tokens, text)
 
 
+def for_prose(settings: FileFormat) -> FileFormat:
+    """The settings without the usual limit on a line, since a whole book may stand on one."""
+    is_usual = settings.max_line_bytes == MAX_LINE_BYTES
+    return replace(settings, max_line_bytes=1 << 30) if is_usual else settings
+
+
+def paragraph_starts(text: str) -> list[int]:
+    """Where a text's line breaks surely start a sentence, as `SentenceSplitter` takes them."""
+    lines = text.split("\n")
+    offsets = list(accumulate((len(line) + 1 for line in lines), initial=0))
+    rows = [Row("", k, {TEXT: line}) for k, line in enumerate(lines) if line.strip()]
+    paragraphs = _paragraphs(rows, _wrap_width(rows)) if rows else ()
+    return [offsets[first.line] for first, *_ in paragraphs]
+
+
 def _needs_splitting(row: Row) -> bool:
     return not row.problem and TOKENS not in row.fields
 
@@ -162,9 +177,7 @@ def _is_tokenized(lines: Sequence[str]) -> bool:
     if attached or detached:
         return detached > attached
     runs = text.split()
-    if scripts.is_unspaced(text) and sum(len([*scripts.cut(run)]) for run in runs) > 1.5 * len(
-        runs
-    ):
+    if is_unspaced(text) and sum(len([*scripts.cut(run)]) for run in runs) > 1.5 * len(runs):
         return False
     return not re.search(r"\w[!?]", text) and sum(map(len, runs)) < 10 * len(runs)
 
@@ -218,7 +231,7 @@ def _wraps_without_space(last_word: str, next_line: str) -> bool:
 
 def _has_no_spaces(character: str) -> bool:
     is_wide_mark = unicodedata.east_asian_width(character) in "WF" and not character.isalpha()
-    return is_wide_mark or scripts.is_unspaced(character)
+    return is_wide_mark or is_unspaced(character)
 
 
 def _with_text(row: Row, text: str) -> Row:
@@ -227,5 +240,5 @@ def _with_text(row: Row, text: str) -> Row:
 
 def _with_words(row: Row, words: Sequence[str], text: str | None = None) -> Row:
     fields = PlainText({TEXT: text or " ".join(words), TOKENS: list(words)})
-    fields.update((key, row.fields[key]) for key in ("id", TABLE_ROW) if key in row.fields)
+    fields.update((key, row.fields[key]) for key in ("id", TABLE_ROW, TAGS) if key in row.fields)
     return row._replace(fields=fields)

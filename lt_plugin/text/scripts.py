@@ -4,21 +4,18 @@ from collections.abc import Iterator
 
 import regex
 
-UNSPACED = r"\p{Line_Break=Complex_Context}\p{Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Tibetan}"
-"""The scripts that put no space between words, for a character class."""
+from lt_plugin.trees.spacing import UNSPACED_LETTER, is_unspaced
 
 STOP = r"\p{Sentence_Terminal}[\p{Tibetan}&&\p{Terminal_Punctuation}]"
 """The marks that end a sentence, for a character class."""
 
-_UNSPACED_LETTER = rf"[[{UNSPACED}]&&[\p{{L}}\p{{M}}\p{{Nl}}]]"
-_HAS_UNSPACED = regex.compile(_UNSPACED_LETTER, regex.V1)
 _STOPS = regex.compile(rf"[{STOP}]+", regex.V1)
 # Direction marks and zero-width spaces are no part of a word.
 _INVISIBLE = regex.compile(r"[\p{Bidi_Control}\p{Line_Break=ZW}]")
 _MARK = r"[\p{Terminal_Punctuation}--\p{ASCII}]"
 _CUT = regex.compile(
     rf"""(?V1x)
-    ( {_UNSPACED_LETTER} [{_UNSPACED_LETTER}\p{{M}}\u0f0b]*  # Tibetan parts syllables by a dot.
+    ( {UNSPACED_LETTER} [{UNSPACED_LETTER}\p{{M}}\u0f0b]*  # Tibetan parts syllables by a dot.
     | (?<!\d) {_MARK} | {_MARK} (?!\d)
     | (?<=[\p{{Ll}}\p{{Lo}}--\p{{Latin}}] \p{{M}}*) \. (?![\w.])  # spaCy knows only some letters.
     )"""
@@ -32,11 +29,6 @@ def is_stop(token: str) -> bool:
     ['?!', '।', '։']
     """
     return bool(_STOPS.fullmatch(token)) and ".." not in token
-
-
-def is_unspaced(text: str) -> bool:
-    """Whether the text has a letter of a script that puts no space between words."""
-    return not text.isascii() and bool(_HAS_UNSPACED.search(text))
 
 
 def cut(run: str) -> Iterator[str]:

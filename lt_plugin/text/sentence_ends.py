@@ -31,17 +31,17 @@ def sentences(tokens: Iterable[Written[T]]) -> Iterator[list[Written[T]]]:
     A word in lower case continues a sentence that has capitals. Thai and Lao have no stops, and
     end a sentence at a space.
 
-    >>> text = 'It rained . "Why ? " he said . ( Go . ) Stop'.split()
-    >>> tokens = [Written(t, t not in '.?"', None) for t in text]
+    >>> text = 'It rained . " Why ? " he said . ( Go . ) Stop'.split()
+    >>> tokens = [Written(token, True, None) for token in text]
     >>> [" ".join(token.text for token in found) for found in sentences(tokens)]
-    ['It rained .', '"Why ? " he said .', '( Go . )', 'Stop']
+    ['It rained .', '" Why ? " he said .', '( Go . )', 'Stop']
     """
     ahead = peekable(tokens)
     sentence: list[Written[T]] = []
     ended = has_capitals = False
     for token in ahead:
         stop = is_stop(token.text)
-        if ended and not stop and not _closes(token, ahead.peek(None)):
+        if ended and not stop and not _closes(token, sentence, ahead.peek(None)):
             starts, ended = not (has_capitals and token.text[0].islower()), False
         else:
             starts = token.spaced and _ends_at_space(sentence, token)
@@ -55,12 +55,13 @@ def sentences(tokens: Iterable[Written[T]]) -> Iterator[list[Written[T]]]:
         yield sentence
 
 
-def _closes(token: Written, following: Written | None) -> bool:
+def _closes(token: Written, sentence: list[Written], following: Written | None) -> bool:
     """Whether a token after a stop is a mark of the sentence before, and not of the next."""
     kind = unicodedata.category(token.text[0])
     touches_next = following is not None and not following.spaced and following.text[0].isalnum()
     if token.spaced:  # As in French, or in tokenised text.
-        return kind in ("Pe", "Pf") and not touches_next
+        is_open = token.text == '"' and sum(each.text == '"' for each in sentence) % 2
+        return bool(is_open or kind in ("Pe", "Pf")) and not touches_next
     # German closes with the quote that Chinese opens with.
     return kind[0] == "P" and kind != "Ps" and not (kind == "Pi" and touches_next)
 

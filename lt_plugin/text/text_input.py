@@ -128,7 +128,7 @@ class TextInput(Input):
         """Says where a row's columns could be taken otherwise, and `columns` does not settle it."""
         names = self.parts(row)
         for name in names:
-            self.columns.warn_of_rivals(name, row)
+            self.columns.check_rivals(name, row)
         is_settled = self.names or self.columns.names.keys() & PAIR
         if names == PAIR and not is_settled and self.columns.is_sentence_header(row.fields):
             logger.warning(

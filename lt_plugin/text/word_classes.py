@@ -13,7 +13,7 @@ def entry(word: str, vocabulary: Container[str]) -> str:
     >>> [entry(word, vocabulary) for word in ["The", "3.5", "Long-haired", "dog"]]
     ['the', '<number>', '<Xx-ed>', '<unknown>']
     """
-    return next((name for name in (_plain(word), _class(word)) if name in vocabulary), UNKNOWN)
+    return next((name for name in (_plain(word), class_of(word)) if name in vocabulary), UNKNOWN)
 
 
 def choose_entries(words: Iterable[str], size: int, classes: int) -> list[str]:
@@ -21,7 +21,7 @@ def choose_entries(words: Iterable[str], size: int, classes: int) -> list[str]:
     words = list(words)
     counts = Counter(map(_plain, words)).most_common(size)
     frequent = dict.fromkeys(word for word, count in counts if count > 1)
-    rest = Counter(_class(word) for word in words if _plain(word) not in frequent)
+    rest = Counter(class_of(word) for word in words if _plain(word) not in frequent)
     return [*dict.fromkeys([UNKNOWN, *frequent, *(name for name, _ in rest.most_common(classes))])]
 
 
@@ -30,6 +30,6 @@ def _plain(word: str) -> str:
     return NUMBER if is_number else word.lower()
 
 
-def _class(word: str) -> str:
+def class_of(word: str) -> str:
     capital, hyphen = "Xx" if word[:1].isupper() else "x", "-" if "-" in word else "_"
     return f"<{capital}{hyphen}{word[-2:].lower()}>"

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from lt_plugin.errors import SettingError
 from lt_plugin.text import scripts
 from lt_plugin.text.sentence import STRAIGHT_QUOTES, Token, Word, word
+from lt_plugin.trees.spacing import is_unspaced
 
 # spaCy's rules take quadratic time over a long run of punctuation.
 _LONGEST_TO_SPLIT = 200
@@ -68,7 +69,7 @@ def _split_any_script(run: str, language: str) -> list[Word]:
     return [
         token
         for part in scripts.cut(run)
-        for token in ([word(part)] if scripts.is_unspaced(part) else _split(part, rules))
+        for token in ([word(part)] if is_unspaced(part) else _split(part, rules))
     ]
 
 

@@ -16,6 +16,7 @@ _COMMENT = re.compile(r"CODE|CODING(-.*)?|METADATA")
 _IDENTIFIER = re.compile(r"ID(-.*)?|URL|COMMENT")
 _LEMMA_NODES = ("lemma", "exp_seg", "exp_abbrev")
 _NAMED_TRACE = re.compile(r"\*(T|ICH|EXP|RNR|PPA|PRO|OP|pro|con|exp|arb|op|0)\*(-\w+)?|\*-\d+")
+_PHRASE = re.compile(r"(N|V|ADJ|ADV|WH[A-Z]+)P|S|SBAR")
 _SIGN_TAG = re.compile(r"(SYM|PU|PUNCT?|LS|NUM|CD|CARD)\b")
 _MARKUP_IN_WORD = {"<dash/>": "-", "<dash>": "-", "</dash>": "-", "&#40;": "(", "&#41;": ")"}
 _MARKUP = re.compile("|".join(_MARKUP_IN_WORD))
@@ -31,15 +32,19 @@ class Dialect(NamedTuple):
         its own: it is `0`, or starts with `*`.
     lemmas :
         Where a word's lemma is: in a `node` below it, after a `space`, or after a `hyphen`.
+    spaced_words :
+        A word may hold spaces, as in Vietnamese `(N Học sinh)`.
     """
 
     has_ids: bool = False
     lemmas: str | None = None
+    spaced_words: bool = False
 
 
 def find_dialect(sample: Iterable[Sequence[Node]]) -> Dialect:
     """The dialect of the file that starts with these trees."""
-    nodes = [node for tree in sample for node in tree if node.words and node.label != "-NONE-"]
+    every = [node for tree in sample for node in tree]
+    nodes = [node for node in every if node.words and node.label != "-NONE-"]
     has_ids = any(node.label == "ID" and _is_metadata(node) for node in nodes)
     if any(node.label == "lemma" and node.parent and node.parent.words for node in nodes):
         return Dialect(has_ids, "node")
@@ -49,7 +54,15 @@ def find_dialect(sample: Iterable[Sequence[Node]]) -> Dialect:
         return Dialect(has_ids, "space")
     if _are_words_with_lemmas([_split_at_hyphen(words[0]) for words in leaves]):
         return Dialect(has_ids, "hyphen")
-    return Dialect(has_ids)
+    return Dialect(has_ids, None, _has_spaced_words(every, nodes))
+
+
+def _has_spaced_words(every: Sequence[Node], with_words: Sequence[Node]) -> bool:
+    """Whether some brackets hold several words, and all those with words are parts of speech."""
+    phrases = {node.label for node in every if node.branches} | {None}
+    are_tags = not any(n.label in phrases or _PHRASE.fullmatch(n.label or "") for n in with_words)
+    has_phrases = any(node.branches and node.parent and node.parent.label for node in every)
+    return are_tags and has_phrases and any(len(node.words) > 1 for node in with_words)
 
 
 def _are_words_with_lemmas(leaves: Sequence[Sequence[str]]) -> bool:
@@ -178,4 +191,7 @@ STEPS: dict[str, Callable[[Sequence[Node], Dialect], int]] = {
 
 def clean(nodes: Sequence[Node], dialect: Dialect) -> Counter[str]:
     """Runs all `STEPS` on a labelled tree, and counts what each removed."""
-    return Counter({name: step(nodes, dialect) for name, step in STEPS.items()})
+    removed = Counter({name: step(nodes, dialect) for name, step in STEPS.items()})
+    for node in nodes if dialect.spaced_words else ():
+        node.words = [" ".join(node.words)] if node.words else []
+    return removed

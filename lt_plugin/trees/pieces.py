@@ -51,7 +51,7 @@ def find_pieces(
     """
     marks = list(map(is_mark, tokens)) if marks is None else marks
     place = list(accumulate((not mark for mark in marks), initial=0))
-    enclosed = dict(_enclosed(tokens, marks)) if pairs else {}
+    enclosed = dict(enclosed_spans(tokens, marks)) if pairs else {}
     joined = dict(_joined(tokens, marks)) if pairs else {}
     held = joined | enclosed
     pieces: list[Span] = []
@@ -97,7 +97,7 @@ def attach_marks(tokens: Sequence[str], words: Sequence[int], spans: Iterable[Sp
     place = list(accumulate((not mark for mark in marks), initial=0))
     nodes = {*spans, *((k, k + 1) for k in range(len(words)))}
     nodes |= {(0, len(words))} if words else set()
-    around = {(place[a], place[b]): (a, b) for a, b in _enclosed(tokens, marks)}
+    around = {(place[a], place[b]): (a, b) for a, b in enclosed_spans(tokens, marks)}
     starts, ends, found = list(words), [position + 1 for position in words], []
     for start, end in sorted(nodes, key=lambda span: span[1] - span[0]):
         found.append((starts[start], ends[end - 1]))
@@ -108,7 +108,7 @@ def attach_marks(tokens: Sequence[str], words: Sequence[int], spans: Iterable[Sp
     return Tree(tokens, found + body).binarised()
 
 
-def _enclosed(tokens: Sequence[str], marks: Sequence[bool]) -> list[Span]:
+def enclosed_spans(tokens: Sequence[str], marks: Sequence[bool]) -> list[Span]:
     """Each pair of brackets or quotes with the tokens between them. Inner pairs come first."""
     found = []
     opened: list[tuple[str, int]] = []

@@ -61,14 +61,19 @@ def punctuation_tags(trees: Iterable[Tree], rules: str = "paper") -> tuple[str, 
 def words_kept(tree: Tree, rules: str, tags: Collection[str] | None = None) -> list[bool]:
     """For each token, whether it stays when punctuation is left out of a score.
 
-    `tags` are the treebank's `punctuation_tags`; by default they are found from this tree alone.
-    A token without a part of speech is judged by its spelling.
+    `tags` are the treebank's `punctuation_tags`; by default they are found from this tree alone. A
+    token without a part of speech is judged by its spelling, and so is each if no tag is for marks.
     """
     tags = punctuation_tags([tree], rules) if tags is None else tags
-    return [
-        tag not in tags if tag else _likely_tag(token) not in _LEFT_OUT[rules]
-        for token, tag in zip(tree.tokens, _parts_of_speech(tree), strict=True)
-    ]
+    is_one_tag = len(set(tree.tags)) == 1
+
+    def is_kept(token: str, tag: str | None) -> bool:
+        is_known = tags or (_PENN_WORD_TAG.fullmatch(tag or "") and not is_one_tag)
+        if tag and (is_known or not is_mark(token)):
+            return tag not in tags
+        return _likely_tag(token) not in _LEFT_OUT[rules]
+
+    return list(map(is_kept, tree.tokens, _parts_of_speech(tree)))
 
 
 def has_tags(tree: Tree) -> bool:

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lt_plugin.trees import brackets, drawing
+from lt_plugin.trees import brackets, drawing, search
 from lt_plugin.trees.annotation import Annotation
+from lt_plugin.trees.phrase import Phrase
 from lt_plugin.trees.walk import Span, labelled_walk
 
 
@@ -115,6 +116,15 @@ class Tree:
             path[-1].append(nltk.Tree(tag or "T", [token]))
             del path[len(path) - closes :]
         return path[0][0]
+
+    def find(self, pattern: str) -> list[Phrase]:
+        """The phrases and words that match a TGrep pattern, each before those inside it.
+
+        >>> tree = Tree.from_ptb("(NP (NP (N cats)) (PP (P on) (NP (N roofs))))")
+        >>> tree.find("NP < PP"), [phrase.text for phrase in tree.find("N")]
+        ([Phrase(label='NP', span=(0, 3), text='cats on roofs')], ['cats', 'roofs'])
+        """
+        return search.find(self.to_nltk(), pattern)
 
     @property
     def labels(self) -> dict[Span, tuple[str, ...]]:

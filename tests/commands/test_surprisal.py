@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import logging
 import random
 
 import pytest
@@ -119,12 +118,12 @@ def test_texts_and_sentences_come_from_their_columns(run, model):
     assert "no column `book`" in run(lines("word,zone,s"), "--text-column", "book")[0]
 
 
-def test_bad_rows_keep_their_place(run, caplog):
+def test_bad_rows_keep_their_place(run):
     status, rows = run(["word,zone", "the,1", ",2", "hen,NA", "sleeps,4", "a,5,6"])
     assert status == 1
-    assert [bool(row["surprisal"]) for row in rows] == [True, False, False, True, False]
+    assert [bool(row["surprisal"]) for row in rows] == [True, False, False, False, False]
     assert "line 3: the word is empty" in rows[1]["error"] and "'NA'" in rows[2]["error"]
-    assert "line 5: `zone` skips a number" in caplog.text
+    assert "line 5: `zone` skips a number" in rows[3]["error"]
 
 
 def test_a_sentence_over_the_limit_has_errors(run):
@@ -133,10 +132,8 @@ def test_a_sentence_over_the_limit_has_errors(run):
     assert ["has 6 tokens" in row["error"] for row in rows] == [True] * 5 + [False] * 3
 
 
-def test_a_word_list_without_a_header_is_pointed_out(run, caplog):
-    with caplog.at_level(logging.WARNING):
-        run(WORDS * 2)
-    assert "12 of 16 sentences have one word" in caplog.text
+def test_a_word_list_without_a_header_is_refused(run):
+    assert "16 of 16 sentences have one word" in run(WORDS * 2)[0]
 
 
 def test_tables_in_python(model, expected, tmp_path):

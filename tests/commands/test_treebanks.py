@@ -107,7 +107,6 @@ def test_the_punctuation_rule_is_a_baseline(tmp_path):
         (["respelt.pred.txt", "--gold", "respelt.gold.mrg"], "line 1: .*set --ignore-words"),
         (["stripped.pred.txt", "--gold", "stripped.gold.mrg"], "line 1: .*set --no-punctuation"),
         (["discbracket.txt"], "line 1: .*discbracket"),
-        (["comments.conllu"], "line 20: .*CoNLL-U"),
         (["tie.a.txt", "--gold", "tie.b.txt", "--labelled"], "tie.a.txt has none"),
         (["own-tags.mrg", "--labelled"], "--gold"),
     ],

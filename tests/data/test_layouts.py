@@ -87,7 +87,12 @@ def test_prose_is_prose(read, data):
             {"input_format": "text"},
             3,
         ),
-        ("A man.\n( a b )\nA dog.\n", "line 2: .*--input-format", {"input_format": "tokens"}, 3),
+        (
+            "A man.\n(S (N a) (V b))\nA dog.\n",
+            "line 2: .*--input-format",
+            {"input_format": "tokens"},
+            3,
+        ),
     ],
 )
 def test_the_setting_that_a_refusal_names_settles_it(read, data, message, settings, rows):

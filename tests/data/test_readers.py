@@ -9,7 +9,6 @@ from allennlp.common import Params
 from allennlp.data import DatasetReader, Vocabulary
 from allennlp.data.data_loaders import allennlp_collate
 from allennlp.data.token_indexers import SingleIdTokenIndexer, TokenCharactersIndexer
-from lt_plugin.files.formats.listops_expressions import evaluate
 
 from lt_plugin.data import InputError
 from lt_plugin.data.batching.collator import WholeBatchCollator
@@ -18,6 +17,7 @@ from lt_plugin.data.readers.listops import ListOpsReader
 from lt_plugin.data.readers.nli import NliReader
 from lt_plugin.data.readers.tokenizer import NliTokenizer
 from lt_plugin.data.synthetic import generate, listops_language
+from lt_plugin.files.formats.listops_expressions import evaluate
 from lt_plugin.files.sources.corpora import locate
 from lt_plugin.trees import Tree
 from tests.runs import read_jsonl, write_jsonl
@@ -46,7 +46,7 @@ def test_curly_quotes_are_looked_up_as_straight_ones():
 def test_the_tokenizer_agrees_with_snli(samples):
     reader, tokenizer = NliReader(), NliTokenizer()
     same = [
-        sentence.tokens == tokenizer.tokenize(row.fields[key])
+        [t.text for t in sentence.tokens] == [t.text for t in tokenizer.tokenize(row.fields[key])]
         for row in reader.input.rows(locate("snli/dev"))
         for sentence, key in zip(
             reader.input.example(row).sentences, ("sentence1", "sentence2"), strict=True

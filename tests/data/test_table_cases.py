@@ -90,26 +90,40 @@ def test_read_without_a_warning(read, warnings, text, expected):
 @pytest.mark.parametrize(
     "text, message",
     [
-        ("totals.csv", "line 5: this looks like a total"),
         ("text,score\na,4\nb,2\nc,3\nYhteensä,9\n", "line 5: this looks like a total"),
-        ("text,score\na,4\nSub-total:,4\nb,2\n", "line 3: this looks like a total"),
         ("text,score\n" + "a,4\nb,2\n" * 5 + "Our survey,2024\n", "line 12: .* a footnote"),
-        ("footnote.csv", "line 5: this looks like a total or a footnote"),
         (f"text,label\n{ROWS}Our survey,2024\n", "line 4: .*like slips: 2024"),
         (f"text,label\n{ROWS * 20}A cat.,godo\n", "line 42: .*like slips: godo"),
         (f"text,label\n{ROWS}review,sentiment\n{ROWS}", "line 4: .*sentiment.* a second header"),
         (f"text,label\n{ROWS}a,good.\nb,ｂａｄ\n", "line 4 .*like slips: good., ｂａｄ"),
-        ("na-labels.csv", "line 4 .*line 8.*#N/A, NA, nan, NULL.*`label_map`"),
-        ("na-labels.csv", "line 7: the text is a spreadsheet's error"),
-        (f"text,label\n{ROWS}a,-\nb,-1\n", "line 4 .*missing value: -, -1"),
-        ("quality-sentiment.csv", "`quality` is taken for the label, but `sentiment`.*`columns`"),
-        ("question-comment.csv", "`question` is taken for the sentence, but `comment`.*`columns`"),
         ("sentence-context.csv", "`context` and `sentence` are taken for a pair.*`columns`"),
     ],
 )
 def test_a_warning_names_the_line(read, warnings, text, message):
     read(text)
     assert re.search(message, warnings())
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("totals.csv", "line 5: this looks like a total"),
+        ("text,score\na,4\nSub-total:,4\nb,2\n", "line 3: this looks like a total"),
+        ("footnote.csv", "line 5: this looks like a total or a footnote"),
+        ("na-labels.csv", "line 4: .*#N/A, NA, nan, NULL.*`label_map`"),
+        (f"text,label\n{ROWS}a,-\nb,-1\n", "line 4: .*missing value: -, -1"),
+        ("quality-sentiment.csv", "`quality` could be the label, but `sentiment`.*`columns`"),
+        ("question-comment.csv", "`question` could be the sentence, but `comment`.*`columns`"),
+    ],
+)
+def test_what_may_well_be_no_data_is_refused(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_a_spreadsheet_s_error_code_is_left_out(read, warnings):
+    assert labels(read(f"text,label\n{ROWS}#NAME?,good\n")) == ["good", "bad"]
+    assert "line 4: the text is a spreadsheet's error" in warnings()
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,9 @@ def test_a_few_trees_give_labels_and_reuse_the_stages(induced, files, tmp_path):
     assert lt_plugin(*arguments(files, folder, "--trees", few)).status == 0
     assert times == {path: path.stat().st_mtime_ns for path in times}
     found = lt_plugin("parse", folder, files / "gold.txt", "--format", "ptb").out.splitlines()
-    assert labelled_scores(map(Tree.from_ptb, found), GOLD).f1 > 0.65
+    assert labelled_scores(map(Tree.from_ptb, found), GOLD).f1 > 0.9
+    (_, before, _), (_, after, labelled) = report(folder)["your_trees"]["rows"]
+    assert float(after) > float(before) and float(labelled) > 85
 
     write_lines(
         tmp_path / "few.txt", ["( ( the fox ) feeds a hen . )", "( a cat ( near a gate ) )"]
@@ -141,7 +143,7 @@ def test_mistakes_are_refused_before_any_work(induced, files, tmp_path):
 
 def test_a_folder_from_a_later_release_is_refused(induced, files, tmp_path):
     shutil.copy(induced / "model.tar.gz", tmp_path)
-    (tmp_path / "induced.json").write_text('{"version": 2}')
+    (tmp_path / "induced.json").write_text('{"version": 3}')
     assert "from a later lt_plugin" in lt_plugin("parse", tmp_path, files / "gold.txt").status
     assert "from a later lt_plugin" in lt_plugin(*arguments(files, tmp_path)).status
 

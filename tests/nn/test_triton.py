@@ -47,6 +47,11 @@ def kernels(name, *sizes, **settings):
     return make(name, *sizes, backend="triton", **settings).to(DEVICE)
 
 
+@pytest.mark.parametrize("name", ["cky", "bssr"])
+def test_two_short_sentences(name):
+    assert_matches_naive(kernels(name), [3, 2], nodes=False)
+
+
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.slow
 def test_mixed_lengths(name):

@@ -6,10 +6,6 @@ import pickle
 import shutil
 import subprocess
 import sys
-import threading
-from functools import partial
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -217,12 +213,11 @@ def test_other_parts_are_refused_by_name(tmp_path):
 )
 def test_a_damaged_folder_is_refused(folder, file):
     whole = (folder / file).read_bytes()
-    for content in (whole[:-9] + bytes([whole[-9] ^ 1]) + whole[-8:], whole[:20], None):
+    for content in (bytes([whole[0] ^ 1]) + whole[1:], whole[:20], None):
         (folder / file).write_bytes(content) if content else (folder / file).unlink()
-        with pytest.raises(
-            InputError, match=f"{folder}: the exported model is damaged: .*json|{file}"
-        ):
+        with pytest.raises(InputError) as refusal:
             lt_plugin.load(folder)
+        assert str(refusal.value).startswith(f"{folder}: the exported model is damaged: {file} ")
 
 
 def test_line_endings_and_the_card_may_change(original, folder):
@@ -242,8 +237,9 @@ def test_a_later_version_is_refused(folder):
     "name",
     ["subprocess.Popen", "lt_plugin.pipeline.export.folder.Path", "lt_plugin.nn.cky.fill_chart"],
 )
-def test_a_folder_can_name_only_our_classes(folder, name):
-    (folder / "model.json").write_text(json.dumps({"model": {"$class": name}}))
+@pytest.mark.parametrize("key", ["$type", "$class"])
+def test_a_folder_can_name_only_our_classes(folder, name, key):
+    (folder / "model.json").write_text(json.dumps({"model": {key: name}}))
     (folder / "lt_plugin.json").unlink()
     manifest.write_manifest(folder)
     with pytest.raises(InputError, match="is no part of a model"):
@@ -269,32 +265,30 @@ def test_nothing_is_lost_to_an_export(original, folder, tmp_path, monkeypatch):
     assert type(lt_plugin.load(folder).parser.encoder).__name__ == "Cky"
 
 
-def test_a_repository_on_the_hub(original, folder, tmp_path, monkeypatch):
-    huggingface_hub = pytest.importorskip("huggingface_hub", "0.17")  # For `endpoint`.
+def test_a_repository_on_the_hub(original, folder, hub):
+    hub.push("owner/parser", folder)
+    assert lt_plugin.load("owner/parser").parse(SENTENCES) == original.parse(SENTENCES)
+    with pytest.raises(InputError, match="owner/other: no such file or folder, .* 401, .* private"):
+        lt_plugin.load("owner/other")
 
-    class Hub(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            path = folder / Path(self.path).name
-            found = self.path.startswith("/owner/parser/resolve/") and path.exists()
-            self.content = path.read_bytes() if found else b""
-            self.send_response(200 if found else 404)
-            self.send_header("X-Repo-Commit", "a" * 40)
-            self.send_header("ETag", f'"{path.name}"')
-            self.send_header("Content-Length", len(self.content))
-            self.end_headers()
 
-        def do_GET(self):
-            self.do_HEAD()
-            self.wfile.write(self.content)
+def test_the_user_s_card_links_and_folders_are_kept(folder, tmp_path):
+    other = untrained(encoder())
+    other.export(folder, force=True)
+    assert "`cky`" in (folder / "README.md").read_text()
+    (folder / "README.md").write_text("Trained on my corpus")
+    for _ in range(2):
+        other.export(folder, force=True)
+        assert (folder / "README.md").read_text() == "Trained on my corpus"
+    (folder / "data").symlink_to(tmp_path)
+    with pytest.raises(SettingError, match="would lose .*data"):
+        other.export(folder, force=True)
+    (folder / "data").unlink()
+    (folder / "empty").mkdir()
+    with pytest.raises(SettingError, match="would lose .*empty"):
+        other.export(folder, force=True)
 
-    with HTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        local = {"endpoint": f"http://127.0.0.1:{server.server_port}", "cache_dir": tmp_path / "c"}
-        download = partial(huggingface_hub.hf_hub_download, **local, token=False)
-        monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
-        try:
-            assert lt_plugin.load("owner/parser").parse(SENTENCES) == original.parse(SENTENCES)
-            with pytest.raises(InputError, match="owner/other: no such file or folder, and no"):
-                lt_plugin.load("owner/other")
-        finally:
-            server.shutdown()
+
+def test_parts_are_stored_by_short_names(folder):
+    settings = (folder / "model.json").read_text()
+    assert '"$type": "bssr"' in settings and "lt_plugin" not in settings

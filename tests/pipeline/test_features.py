@@ -6,9 +6,13 @@ import pytest
 import torch
 
 from lt_plugin.errors import SettingError
+from lt_plugin.nn.integer_linear import has_integer_kernels
+from lt_plugin.pipeline.span.encoder_files import EncoderFiles
 from lt_plugin.pipeline.span.feature_store import FeatureStore
 from lt_plugin.pipeline.span.features import PretrainedFeatures
-from tests.languages import tiny_encoder
+from lt_plugin.pipeline.span.frozen_bert import FrozenBert
+from lt_plugin.pipeline.span.transformers_encoder import TransformersEncoder
+from tests.languages import tiny_encoder, treebank
 
 
 @pytest.fixture(scope="module")
@@ -43,15 +47,6 @@ def test_a_word_pays_its_pieces_mean_attention_and_gets_their_sum(name):
     torch.testing.assert_close(found.attention[1], expected)
 
 
-@pytest.mark.parametrize("quick", [False, True])
-def test_bfloat16_is_used_only_on_request_and_where_it_is_quick(name, monkeypatch, quick):
-    monkeypatch.setattr("lt_plugin.pipeline.span.features.is_quick_at_bfloat16", lambda _: quick)
-    features, text = PretrainedFeatures(name), [["the", "old", "cats"]]
-    for exact, rough in zip(features(text), features(text, rough=True), strict=True):
-        assert torch.equal(exact, rough) != quick
-        torch.testing.assert_close(rough, exact, atol=0.02, rtol=0.02)
-
-
 def test_a_sentence_may_be_longer_than_the_window(name):
     features, words = PretrainedFeatures(name), ["the", "old", "fox", "feeds", "a"] * 12
     found = features([words]).vectors[0]
@@ -64,7 +59,7 @@ def test_a_sentence_may_be_longer_than_the_window(name):
 def test_the_store_encodes_each_sentence_once(name, tmp_path):
     features, encoded = PretrainedFeatures(name), []
     texts = [["-LRB-"], ["fox"], ["a", "cat"]]
-    expected = features(texts, rough=True)
+    expected = features(texts)
     features.register_forward_pre_hook(lambda _, inputs: encoded.extend(inputs[0]))
     FeatureStore(tmp_path / "file", features)([["a", "cat"], ["("]])
     found = FeatureStore(tmp_path / "file", features)(texts)
@@ -98,3 +93,31 @@ def test_mistakes_are_named(name, tmp_path):
     (tmp_path / "notes").write_text("These are not features.")
     with pytest.raises(SettingError, match="notes: cannot keep features there"):
         FeatureStore(tmp_path / "notes", PretrainedFeatures(name))([["a"]])
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta"])
+def test_the_fast_encoder_is_transformers_own(name, tmp_path, kind):
+    from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2, "vocab_size": 99}
+    config = AutoConfig.for_model(kind, **sizes, initializer_range=0.3, pad_token_id=0)
+    AutoModelForMaskedLM.from_config(config).save_pretrained(tmp_path)
+    AutoTokenizer.from_pretrained(name).save_pretrained(tmp_path)
+    files, windows = EncoderFiles(str(tmp_path)), [[2, 9, 11, 3], [2, 20, 3]]
+    both = FrozenBert(files, 2, integers=False), TransformersEncoder(files, 2)
+    with torch.no_grad():
+        fast, plain = (list(each.encode(windows, [1, 2], torch.device("cpu"))) for each in both)
+    torch.testing.assert_close(fast, plain, atol=1e-4, rtol=1e-4)
+    assert len({frozenset(name for name, _ in each.weights()) for each in both}) == 1
+
+
+@pytest.mark.skipif(not has_integer_kernels(), reason="needs x86 and a recent torch")
+def test_integers_are_close_and_do_not_depend_on_the_batch(name):
+    texts = [list(tree.tokens) for tree in treebank(20)]
+    features = PretrainedFeatures(name, precision="int8")
+    together, exact = features(texts), PretrainedFeatures(name)(texts)
+    assert 0 < (together.vectors - exact.vectors).abs().max() < 0.05
+    for row, words in enumerate(texts):
+        alone, n = features([words]), len(words)
+        assert torch.equal(alone.vectors[0], together.vectors[row, :n])
+        assert torch.equal(alone.attention[0], together.attention[row, :n, :n])

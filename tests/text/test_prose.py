@@ -100,7 +100,7 @@ def test_no_character_is_lost(tmp_path):
 
 def corpus_of(tmp_path, lines, **settings):
     (tmp_path / "text.txt").write_text("\n".join(lines))
-    return prepare(tmp_path / "text.txt", **settings)
+    return prepare(tmp_path / "text.txt", TextInput(), **settings)
 
 
 def test_a_corpus_says_what_it_used(tmp_path):

@@ -13,14 +13,14 @@ from lt_plugin.training import checkpointer
 from tests.runs import config, forked_lt_plugin, lt_plugin, metrics, read_jsonl
 
 
-@pytest.mark.slow
-def test_two_gloo_processes(tmp_path, toy_data):
+@pytest.mark.parametrize("workers", [0, pytest.param(2, marks=pytest.mark.slow)])
+def test_two_gloo_processes(tmp_path, toy_data, workers):
     """75 and 21 rows make five and three batches, which two ranks cannot share as they are."""
     settings = config(
         "distributed",
         {
             "distributed.cuda_devices": [-1, -1],
-            "data_loader.num_workers": 2,
+            "data_loader.num_workers": workers,
             "validation_data_loader.batch_sampler.batch_size": 8,
             "model.dropout": 0.1,
         },

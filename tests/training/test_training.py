@@ -61,7 +61,7 @@ def test_a_lazy_loader_needs_steps_per_epoch(tmp_path, toy_data):
 def test_a_step_that_is_not_finite_never_reaches_the_weights(
     what, clip, tmp_path, toy_data, monkeypatch
 ):
-    encoders, parse = [], Bssr._parse
+    encoders, parse = [], Bssr.parse_packed
 
     def poisoned(encoder, *args):
         encoders.append((encoder, encoder.cell.U.detach().clone()))
@@ -72,7 +72,7 @@ def test_a_step_that_is_not_finite_never_reaches_the_weights(
             found.vectors.register_hook(lambda grad: grad * torch.nan)
         return found
 
-    monkeypatch.setattr(Bssr, "_parse", poisoned)
+    monkeypatch.setattr(Bssr, "parse_packed", poisoned)
     with pytest.raises(NotFiniteError, match=rf"the {what} is .*train.jsonl, lines \d+, \d+"):
         train("bssr_snli", tmp_path, toy_data, {"trainer.grad_norm": clip})
     encoder, before = encoders[-1]

@@ -4,7 +4,8 @@ local nli = import 'nli.libsonnet';
 // `reader` holds settings for both the training and the validation reader.
 function(encoder, train='train.csv', dev='dev.csv', dim=100, max_length=500, vectors='glove/glove.6B.%dd' % dim, reader={})
   local corpus = { train: train, dev: dev };
-  local own = { type: 'sentences', target: 'label' } + reader;
+  local tokenizer = { type: 'nli', language: 'en', any_script: true };
+  local own = { type: 'sentences', target: 'label', tokenizer: tokenizer } + reader;
   nli(encoder, corpus, dim, max_length, vectors, own, batch_size=32) {
     model+: { type: 'latent_tree_classifier' },
   }

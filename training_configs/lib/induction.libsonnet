@@ -9,6 +9,7 @@ local span_parser = import 'span_parser.libsonnet';
 
   // The pretrained model's layers; null for the middle third.
   layers: null,
+  precision: 'int8',
   // The longest sentence in words, and the most sentences and tokens to sample.
   text: { max_length: 30, size: 10000, max_tokens: 100000 },
   // The grammars' words, and the classes that stand for the others.
@@ -21,7 +22,8 @@ local span_parser = import 'span_parser.libsonnet';
   // A parser that learns for longer copies the grammars' mistakes.
   parser_steps: if $.model == null then 450 else 150,
   parser_lr: if $.model == null then 8e-3 else 1e-3,
-  tree_steps: 200,
+  // The most steps on a user's trees.
+  tree_steps: 100,
 
   // A stage `learns_from` a weighted sum of punctuation guides and of earlier stages' span
   // probabilities. For a grammar that is a potential; a span parser learns its best tree.
@@ -61,10 +63,10 @@ local span_parser = import 'span_parser.libsonnet';
     },
   },
 
-  local parser(number, steps, model={}, batch_size=16) =
-    local usual = { model_name: $.model, layers: $.layers, skip_marks: true } + $.parser;
-    span_parser(usual + model, 1, $.parser_lr, batch_size, seed(number)) {
-      dataset_reader+: { tokenizer: { type: 'nli', language: $.language } },
+  local parser(number, steps, model={}) =
+    local usual = { model_name: $.model, layers: $.layers, precision: $.precision, skip_marks: true } + $.parser;
+    span_parser(usual + model, 1, $.parser_lr, 16, seed(number)) {
+      dataset_reader+: { tokenizer: { type: 'nli', language: $.language, any_script: true } },
       data_loader+: { batches_per_epoch: steps },
       trainer+: quiet,
     },
@@ -102,17 +104,10 @@ local span_parser = import 'span_parser.libsonnet';
   },
 
   // The stages of a round run side by side.
-  rounds(tree_files):: [
+  rounds:: [
     first_grammars,
     { first_parser: first_parser },
     last_grammars,
     { parser: last_parser },
-  ] + if tree_files == [] then [] else [
-    {
-      with_trees: {
-        starts_from: 'parser',
-        config: parser(10, $.tree_steps, batch_size=8) { train_data_path: tree_files },
-      },
-    },
   ],
 }

@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 
 from allennlp import commands
 from allennlp.common.checks import ConfigurationError
@@ -16,22 +16,28 @@ from lt_plugin.commands.console import QUIET_WORKERS
 from lt_plugin.commands.signals import ending_on_signals
 from lt_plugin.commands.stock import summaries
 from lt_plugin.commands.stock.quiet import quiet
+from lt_plugin.compat.ours import under_our_command
+from lt_plugin.compat.untrusted import distrusting
 from lt_plugin.training.guard import NotFiniteError
 
 # Jsonnet and AllenNLP raise plain errors for these.
 _BAD_CONFIG = ("STATIC ERROR", "RUNTIME ERROR", "overrides for ", "overrides dict ")
+_OPEN_ARCHIVES = ("predict", "evaluate", "diff", "push-to-hf")
 
 
 def run(command: str) -> None:
     """Runs the command line. `train` archives its best epoch if a signal ends it."""
-    with ending_on_signals(SigTermReceived), _logging():
+    with ending_on_signals(SigTermReceived), _logging(), ExitStack() as stack:
+        stack.callback(under_our_command.reset, under_our_command.set(True))
         try:
             parser, args = commands.parse_args("lt-plugin")
             if "func" not in args:
                 parser.error("name a command")
             for package in getattr(args, "include_package", []):
                 import_module_and_submodules(package)
-            {"train": summaries.train, "evaluate": summaries.evaluate}.get(command, args.func)(args)
+            ours = {"train": summaries.train, "evaluate": summaries.evaluate}
+            with distrusting() if command in _OPEN_ARCHIVES else nullcontext():
+                ours.get(command, args.func)(args)
         except SigTermReceived:
             for child in multiprocessing.active_children():  # The ranks of a distributed run.
                 child.terminate()

@@ -12,6 +12,7 @@ from allennlp.data.fields import TextField
 
 from lt_plugin.data.readers.example import example_of
 from lt_plugin.pipeline.batches import cut_by_cost
+from lt_plugin.text.sentence import Sentence
 
 
 @BatchSampler.register("cost_bucket")
@@ -84,8 +85,12 @@ class CostBucketSampler(BatchSampler):
 
 
 def longest_sentence(instance: Instance) -> int:
-    fields = instance.fields.values()
-    return max((len(field.tokens) for field in fields if isinstance(field, TextField)), default=1)
+    texts: Sequence[TextField | Sentence] = [
+        f for f in instance.fields.values() if isinstance(f, TextField)
+    ]
+    if not texts and (example := example_of(instance)):
+        texts = example.sentences
+    return max((len(text.tokens) for text in texts), default=1)
 
 
 def _split_until_divisible(batches: list[list[int]], ranks: int) -> None:

@@ -1,11 +1,14 @@
 """Which rows of a corpus of text a reader leaves out."""
 
+import re
 from collections.abc import Iterable
 
 from lt_plugin.files.formats.treebank_rows import FAILED_PARSE
 from lt_plugin.files.row import Row
 from lt_plugin.text.sentence import Example
 from lt_plugin.text.text_input import TextInput
+
+_SPREADSHEET_ERROR = re.compile(r"#(NAME\?|N/A|(VALUE|REF|NUM|NULL|DIV/0|ERROR|SPILL)!)")
 
 
 class RowFilter:
@@ -23,6 +26,11 @@ class RowFilter:
         if self.input.tolerant and (name := self._empty_part(row)):
             self.input.warn(f"{row.error(f'the {name} is empty')}; the row is left out")
             return "with an empty sentence"
+        for name in self.input.parts(row):
+            cell = self.input.columns.get(name, row.fields)
+            if isinstance(cell, str) and _SPREADSHEET_ERROR.fullmatch(cell):
+                self.input.warn(f"{row.location}: the text is a spreadsheet's error code, {cell}")
+                return "as a spreadsheet's error code"
         if self.genres is None:
             return None
         genre = self.input.columns.get("genre", row.fields)

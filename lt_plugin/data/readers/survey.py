@@ -1,4 +1,4 @@
-"""A summary of the labels that were read, with warnings of rows that may not be data."""
+"""A summary of the labels that were read, and the refusal of rows that are no data."""
 
 import logging
 import math
@@ -17,7 +17,6 @@ logger = logging.getLogger(__name__)
 
 _MOST_LISTED = 12
 _MISSING = re.compile(r"#?n[/.]?a\.?|<na>|na[nt]|null|none|undefined|\\n|[-–—?.]+|#[\w/]+[!?]")
-_SPREADSHEET_ERROR = re.compile(r"#(NAME\?|N/A|(VALUE|REF|NUM|NULL|DIV/0|ERROR|SPILL)!)")
 _TOTAL = re.compile(
     r"(grand|sub)?(totals?|totale|totaal|sum|summe|mean|average|avg|median|gesamt|итого|合计|合計)"
 )
@@ -40,7 +39,6 @@ class Survey:
         self._first: dict[str, Example] = {}  # Of each class.
         self._scores: list[float] = []
         self._last: deque[Example] = deque(maxlen=3)
-        self._errors: list[Example] = []
         self._totals: list[Example] = []
 
     def add(self, example: Example, label: object) -> None:
@@ -55,7 +53,6 @@ class Survey:
         self._last.append(example)
         if len(example.sentences[0].tokens) <= 4:
             text = "".join(example.sentences[0].words)
-            self._errors += [example] * bool(_SPREADSHEET_ERROR.fullmatch(text))
             self._totals += [example] * bool(_TOTAL.fullmatch(column_key(text)))
 
     def summary(self) -> str:
@@ -65,7 +62,7 @@ class Survey:
         return f"{len(self._classes):,} classes: {listed(counts)}" if self._classes else ""
 
     def check(self, source: str) -> None:
-        """Warns of all that looks wrong, and refuses classes that are nearly all different."""
+        """Refuses what is surely no class or no row, and warns of what may be either."""
         rows = self._classes.total()
         if self._own_classes and rows >= 20 and len(self._classes) > 0.8 * rows:
             raise InputError(
@@ -75,14 +72,19 @@ class Survey:
                 "the label: name the right column in `columns`, or predict numbers with the config "
                 "`regression`. If these are the classes, list them in `labels`",
             )
-        _warn(self._errors, "the text is a spreadsheet's error code; restore it or remove the row")
         missing = self._missing_values() if self._own_classes else []
-        _warn(
+        are_words = {name.casefold() for name in missing} <= {"none", "-1"}  # Often real classes.
+        (_warn if are_words else _refuse)(
             [self._first[name] for name in missing],
             f"these classes may stand for a missing value: {listed(missing)}. To leave their rows "
             'out, map each to "-" in `label_map`; to confirm them, list all classes in `labels`',
         )
         notes = [e for e in self._last if _NOTE.match(" ".join(e.sentences[0].words).casefold())]
+        lone = [self._first[name] for name, rows in self._classes.items() if rows == 1]
+        apart = {id(each) for each in (self._last if self._scores else lone)}
+        if self._scores or self._own_classes:
+            sure = [each for each in (*self._totals, *notes) if id(each) in apart]
+            _refuse(sure, "this looks like a total or a footnote; remove it")
         totals = [*self._totals, *notes, *([self._last[-1]] if self._ends_in_a_total() else [])]
         _warn(totals, "this looks like a total or a footnote; if it is, remove it")
         strays = [n for n in self._stray_classes() if n not in missing] if self._own_classes else []
@@ -141,6 +143,11 @@ def _bare(name: str) -> str:
 
 def _text_key(example: Example) -> str:
     return column_key("".join(example.sentences[0].words))
+
+
+def _refuse(examples: list[Example], cause: str) -> None:
+    if examples:
+        raise InputError(examples[0].file, examples[0].line, cause)
 
 
 def _warn(examples: list[Example], message: str) -> None:

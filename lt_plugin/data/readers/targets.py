@@ -101,7 +101,7 @@ class LabelColumn(Targets):
                     continue
                 any_with = True
                 self._say_columns(row, self._label_part(row))
-                self.columns.warn_of_rivals(self._label_part(row), row)
+                self.columns.check_rivals(self._label_part(row), row)
             yield row, label(first_without or row)
 
     def _say_columns(self, row: Row, *more_parts: str) -> None:

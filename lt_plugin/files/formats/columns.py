@@ -75,14 +75,22 @@ class Columns:
         names = f"`{self.names[part]}`" if part in self.names else names
         return f"the row has no {part} ({names}; name another field in `columns`)"
 
-    def warn_of_rivals(self, part: str, row: Row) -> None:
-        """Warns if several of the row's columns could hold the part, and no setting says which."""
+    def check_rivals(self, part: str, row: Row) -> None:
+        """Refuses a row in which several columns could hold the part, and no setting says which.
+
+        If one has the part's plainest name, it is taken, with a warning.
+        """
         taken = self.key(part, row.fields) or ""
         fitting = [key for key in row.fields if column_key(key) in self._keys[part]]
         rivals = [f"`{row.written(key)}`" for key in fitting if key != taken]
         if rivals and part not in self.names:
-            message = "%s: `%s` is taken for the %s, but %s could be too. Name one in `columns`"
-            logger.warning(message, row.location, row.written(taken), part, " or ".join(rivals))
+            others = " or ".join(rivals)
+            cause = f"`{row.written(taken)}` could be the {part}, but {others} could be too"
+            if taken not in self._keys[part][:2]:
+                raise row.error(f"{cause}. Name one in `columns`")
+            logger.warning(
+                "%s: %s. The first is taken; or name one in `columns`", row.location, cause
+            )
 
     def checked(self, rows: Iterable[Row], ignore: Container[str] = ()) -> Iterator[Row]:
         """A file's rows. No other column may stand in for one in `names`, and each must occur."""

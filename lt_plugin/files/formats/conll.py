@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from lt_plugin.files.errors import InputError
-from lt_plugin.files.row import TEXT, TOKENS, PlainText, Row
+from lt_plugin.files.row import HEADS, TAGS, TEXT, TOKENS, PlainText, Row
 from lt_plugin.files.sources.lines import Line
+from lt_plugin.trees import Tree
 from lt_plugin.trees.brackets import escape, unescape
+from lt_plugin.trees.dependencies import Dependent, phrase_tree
 
 _CONLLU_WORD = re.compile(r"\d+([-.]\d+)?(\t[^\t]+){5}\t(\d+|_)(\t[^\t]+){3}\s*$")
 _CONLLU_COMMENT = re.compile(r"# *(newdoc|newpar|sent_id *=|global\.\w+ *=|meta::)")
@@ -39,25 +41,56 @@ def conll_format(file: str, sample: Sequence[Line]) -> str | None:
 def conllu_rows(
     file: str, lines: Iterable[Line], max_bytes: int, removed: Counter[str]
 ) -> Iterator[Row]:
-    """Each sentence's words. A multiword token, such as `del`, gives its words, `de` and `el`."""
+    """Each sentence's words, with their tags and heads if it has them.
+
+    A multiword token, such as `del`, gives its words, `de` and `el`.
+    """
     for sentence in _sentences(lines, max_bytes):
-        tokens: list[str] = []
+        words: list[list[str]] = []
+        joined: dict[range, str] = {}
         for number, text, error in sentence:
-            cells = text.rstrip("\r\n").split("\t")
+            cells = [cell.strip("\r\n ") for cell in text.split("\t")]
             if not error and (len(cells) < 2 or not cells[1].strip()):
                 error = "a word of CoNLL-U needs its number and its form, with a tab between"
-            if not error and re.fullmatch(r"\d+[-.]\d+", cells[0]):
-                removed["empty nodes" if "." in cells[0] else "lines of multiword tokens"] += 1
-            elif not error and cells[0] == str(len(tokens) + 1):
-                tokens.append(cells[1])
+            if not error and (found := re.fullmatch(r"(\d+)([-.])(\d+)", cells[0])):
+                removed["empty nodes" if found[2] == "." else "lines of multiword tokens"] += 1
+                if found[2] == "-":
+                    joined[range(int(found[1]) - 1, int(found[3]))] = unescape(cells[1])
+            elif not error and cells[0] == str(len(words) + 1):
+                words.append(cells + ["_"] * (8 - len(cells)))
             else:
-                cause = f"word {len(tokens) + 1} is due here, or a blank line to end the sentence"
+                cause = f"word {len(words) + 1} is due here, or a blank line to end the sentence"
                 yield Row(file, number, PlainText({TEXT: text}), error or cause)
                 break
         else:
-            words = list(map(unescape, tokens))
-            fields = PlainText({TEXT: " ".join(words), TOKENS: words})
-            yield Row(file, sentence[0].number, fields, None if words else "there is no word")
+            problem = None if words else "there is no word"
+            yield Row(file, sentence[0].number, _conllu_fields(words, joined), problem)
+
+
+def _conllu_fields(words: list[list[str]], joined: dict[range, str]) -> PlainText:
+    forms = [unescape(cells[1]) for cells in words]
+    tags = [next((tag for tag in cells[3:5] if tag not in ("_", "")), None) for cells in words]
+    fields = PlainText({TEXT: " ".join(forms), TOKENS: forms, TAGS: tags})
+    if all(cells[6].isdecimal() for cells in words):
+        pairs = zip(tags, words, strict=True)
+        fields[HEADS] = [Dependent(tag or "X", int(c[6]) - 1, c[7]) for tag, c in pairs], joined
+    return fields
+
+
+def conllu_tree(row: Row, as_written: bool = False) -> Tree:
+    """The phrases of a row that has `HEADS`, over its words or over its tokens `as_written`."""
+    words, joined = row.fields[HEADS]
+    written = {k: (places, form) for places, form in joined.items() for k in places}
+    tokens: list[str] = []
+    token_of = []
+    for k, word in enumerate(row.fields[TOKENS]):
+        places, form = written[k] if as_written and k in written else (range(k, k + 1), word)
+        tokens += [form] * (k == places.start)
+        token_of.append(len(tokens) - 1)
+    try:
+        return phrase_tree(tokens, words, token_of)
+    except ValueError as error:
+        raise row.error(str(error)) from error
 
 
 def conll2012_trees(lines: Iterable[Line], max_bytes: int) -> Iterator[Line]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from lt_plugin.files.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD = "induced.json"
 
 

@@ -15,6 +15,9 @@ from lt_plugin.files.formats.table_rows import DELIMITERS, count_cells, header_n
 from lt_plugin.files.formats.treebank_rows import mostly_trees, starts_tree, treebank_format
 from lt_plugin.files.row import FileFormat
 from lt_plugin.files.sources.lines import UNDECODED, Line
+from lt_plugin.trees import is_mark
+from lt_plugin.trees.brackets import bracket_style
+from lt_plugin.trees.spacing import is_unspaced
 
 logger = logging.getLogger(__name__)
 
@@ -75,10 +78,10 @@ def choose_layout(
         raise InputError(file, first.number, first.error or found + _NO_HEADER)
     if mostly_trees(lines):
         return "trees"
-    if odd := objects or [line for line in lines if starts_tree(line.text)]:
+    if odd := objects or [line for line in lines if _is_surely_tree(line.text)]:
         cause = f"this line is {'JSON' if objects else 'a tree'}, but most lines near it are not"
         raise InputError(file, odd[0].number, f"{cause}; set --input-format")
-    if any(_is_delimited(lines, delimiter) for delimiter in DELIMITERS):
+    if any(_is_delimited(lines, d) and not _is_tight_prose(lines, d) for d in DELIMITERS):
         cause = f"this looks like a table, with {_NO_HEADER}. For prose, set --input-format text"
         raise InputError(file, first.number, cause)
     return "text"
@@ -105,6 +108,7 @@ def _with_header(
             not may_be_prose
             or (_is_only_names(line, delimiter) and (fits or tight or not place))
             or (tight and fits and _is_delimited(below, delimiter))
+            or (not place and _is_typed_table(line, below, delimiter))
         ):
             _check_titles(file, lines[:place], Table(line, delimiter), is_header)
             return Table(line, delimiter)
@@ -171,6 +175,34 @@ def _is_only_names(line: Line, delimiter: str) -> bool:
     names = [*filter(None, header_names(line.text, delimiter))]
     is_sentence = re.search(r"[.!?]\s*$", line.text) or not USUAL_KEYS.issuperset(names)
     return len(names) > 1 and not (is_sentence and " " in line.text.strip())
+
+
+def _is_typed_table(header: Line, rows: Sequence[Line], delimiter: str) -> bool:
+    """Whether the header's cells are single words, and several rows all have as many cells."""
+    names = split_cells(header.text, delimiter)
+    fit = all(len(split_cells(row.text, delimiter)) == len(names) for row in rows)
+    reads_on = names[0][:1].isupper() and names[-1].strip().islower()  # As in: Well, yes
+    return (
+        fit
+        and len(rows) > 1
+        and not reads_on
+        and all(re.fullmatch(r"[\w.]*\w", name.strip()) for name in names)
+    )
+
+
+def _is_surely_tree(text: str) -> bool:
+    """Whether the line could not be an aside in brackets: it has labels, or many brackets."""
+    return starts_tree(text) and (bracket_style(text) == "ptb" or text.count("(") > 2)
+
+
+def _is_tight_prose(lines: Sequence[Line], delimiter: str) -> bool:
+    """Whether the lines are sentences that merely have no space after their commas."""
+    texts = [line.text.strip() for line in lines]
+    cells = [text.split(delimiter) for text in texts]
+    ends = sum(is_mark(text[-1:]) for text in texts if text)
+    starts = sum(" " in first or is_unspaced(first) for first, *_ in cells)
+    is_even = len(lines) > 1 and len(set(map(len, cells))) == 1 and not is_unspaced(texts[0])
+    return delimiter != "\t" and 2 * min(ends, starts) > len(lines) and not is_even
 
 
 def _have_width(lines: Sequence[Line], delimiter: str, width: int) -> bool:

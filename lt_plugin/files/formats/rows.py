@@ -41,7 +41,7 @@ def read_rows(
         The columns of a tab-separated file that has no header, if the corpus has usual ones.
     """
     tally = Tally()
-    for file in source.files():
+    for file in source.text_files():
         yield from _file_rows(file, is_header, settings, plain_text, default_header, tally)
     tally.report(str(source))
 

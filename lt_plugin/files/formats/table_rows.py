@@ -16,6 +16,7 @@ logger = logging.getLogger(__name__)
 
 DELIMITERS = "\t,;|"
 _LOOKAHEAD = 1000
+_CLOSING_QUOTE = r"""(?<=\w.)["'”’“»«]\s"""  # As in: "Go," she said.
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*)"(?![^\t\n])')
 _RULE = re.compile(r"(?=.*--)[-=:+|\s]+")  # Below the header, as Markdown and databases draw it.
 
@@ -32,8 +33,8 @@ def split_cells(text: str, delimiter: str) -> list[str]:
 
 
 def count_cells(text: str, delimiter: str) -> int:
-    """Counts a line's cells, taking quotes for text, and so the commas of `a, b` and `1,000`."""
-    prose = r"(?! )(?!(?<=\d,)\d{3}\b)" if delimiter in ",;" else ""
+    """Counts a line's cells, taking quotes for text, and so the commas of prose and of `1,000`."""
+    prose = rf"(?! )(?!(?<=\d,)\d{{3}}\b)(?!{_CLOSING_QUOTE})" if delimiter in ",;" else ""
     return len(re.findall(re.escape(delimiter) + prose, text)) + 1
 
 

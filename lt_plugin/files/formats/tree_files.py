@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from more_itertools import peekable
 
 from lt_plugin.files.formats.columns import PAIR, Columns
+from lt_plugin.files.formats.conll import conllu_tree
 from lt_plugin.files.formats.rows import read_rows
 from lt_plugin.files.formats.treebank_rows import FAILED_PARSE, treebank_rows
 from lt_plugin.files.output.escaping import json_line
-from lt_plugin.files.row import TEXT, TOKENS, TREE, FileFormat, PlainText, Row, column_key
+from lt_plugin.files.row import HEADS, TEXT, TOKENS, TREE, FileFormat, PlainText, Row, column_key
 from lt_plugin.files.sources.corpora import Source
 from lt_plugin.files.sources.lines import Line
 from lt_plugin.trees import Span, Tree, to_ptb
@@ -58,14 +59,18 @@ class TreeRecord(NamedTuple):
         if self.part:
             fields["sentence"] = self.part
         if self.tree:
-            fields |= {"tokens": self.tree.tokens, "tree": str(self.tree)}
-        if self.tree and self.tree.is_labelled:
-            fields["labelled_tree"] = to_ptb(self.tree)
+            fields |= tree_fields(self.tree)
         if not self.labelled:
             fields["labelled"] = False
         if self.error:
             fields["error"] = self.error
         return json_line(fields | (self.details or {}))
+
+
+def tree_fields(tree: Tree) -> dict[str, Any]:
+    """A tree as the fields of a line of JSON."""
+    labelled = {"labelled_tree": to_ptb(tree)} if tree.is_labelled else {}
+    return {"tokens": list(tree.tokens), "tree": str(tree), **labelled}
 
 
 def categories(details: dict[str, Any] | None) -> dict[Span, str]:
@@ -79,30 +84,54 @@ def read_trees(
 ) -> Iterator[TreeRecord]:
     """The trees of a tree file, prediction file or parsed corpus. A bad one raises `InputError`.
 
-    A failed parse, `(())`, is a record with an `error`. With `words_only`, a sentence of CoNLL-U
-    comes as a flat tree.
+    A failed parse, `(())`, is a record with an `error`. A sentence of CoNLL-U comes as its phrases
+    or, with `words_only`, as a flat tree.
     """
     settings = settings or FileFormat()
     for row in _rows(source, settings):
-        fields = row.fields
-        if row.problem == FAILED_PARSE:
-            yield TreeRecord(row, row.line, None, error=str(row.error(FAILED_PARSE)))
-        elif not isinstance(row.checked(), PlainText):
-            is_pair = _COLUMNS.is_header(fields) or _has_tree(fields, "premise")
-            for part in PAIR if is_pair and TREE not in fields else [None]:
-                yield _record(row, settings, part)
-        elif TREE in fields or words_only:
-            yield TreeRecord(row, row.line, fields.get(TREE) or Tree(fields[TOKENS]))
-        else:
-            raise row.error(
-                "the file has words and no constituency trees, as with CoNLL-U. It can be given to "
-                "parse, or to convert-trees --format sentences"
-            )
+        yield from tree_records(row, settings, words_only)
+
+
+def holds_trees(row: Row) -> bool:
+    """Whether `tree_records` would find a tree in the row, and not just its text."""
+    if isinstance(row.fields, PlainText):
+        return TREE in row.fields or HEADS in row.fields or row.problem == FAILED_PARSE
+    return any(_has_tree(row.fields, part) for part in _TREE_KEYS)
+
+
+def tree_records(row: Row, settings: FileFormat, words_only: bool = False) -> Iterator[TreeRecord]:
+    """`read_trees`, for one row."""
+    fields = row.fields
+    if row.problem == FAILED_PARSE:
+        yield TreeRecord(row, row.line, None, error=str(row.error(FAILED_PARSE)))
+    elif not isinstance(row.checked(), PlainText):
+        is_pair = _COLUMNS.is_header(fields) or _has_tree(fields, "premise")
+        for part in PAIR if is_pair and TREE not in fields else [None]:
+            yield _record(row, settings, part)
+    elif HEADS in fields and not words_only:
+        yield TreeRecord(row, row.line, conllu_tree(row))
+    elif TREE in fields or words_only:
+        yield TreeRecord(row, row.line, fields.get(TREE) or Tree(fields[TOKENS]))
+    else:
+        raise row.error(
+            "the file has words and neither trees nor heads. It can be given to parse, "
+            "or to convert-trees --format sentences"
+        )
+
+
+def trees_to_learn(source: Source, settings: FileFormat | None = None) -> Iterator[TreeRecord]:
+    """`read_trees`, with every other sentence of CoNLL-U over its tokens as they were written.
+
+    A parser gets French `du` from prose, and `de le` from CoNLL-U, so it learns both.
+    """
+    for number, record in enumerate(read_trees(source, settings)):
+        as_written = number % 2 == 0 and HEADS in record.row.fields
+        yield record._replace(tree=conllu_tree(record.row, True)) if as_written else record
 
 
 def _rows(source: Source, settings: FileFormat) -> Iterator[Row]:
     """The rows of each file. What could be prose, such as `(a b)`, is read as trees here."""
-    all_rows = read_rows(source, _is_header, settings, True, ("answer", "tree"))
+    all_rows = read_rows(source, is_tree_header, settings, True, ("answer", "tree"))
     for file, group in groupby(all_rows, lambda row: row.file):
         rows = peekable(group)
         first = rows.peek()
@@ -113,7 +142,7 @@ def _rows(source: Source, settings: FileFormat) -> Iterator[Row]:
             yield from rows
 
 
-def _is_header(keys: Container[str]) -> bool:
+def is_tree_header(keys: Container[str]) -> bool:
     return _COLUMNS.is_header(keys) or any(_has_tree(keys, part) for part in _TREE_KEYS)
 
 

@@ -7,13 +7,15 @@ from collections.abc import Container, Sequence
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
+from more_itertools import map_reduce
+
 from lt_plugin.files.errors import InputError
 from lt_plugin.files.row import Row, column_key
 
 logger = logging.getLogger(__name__)
 
 _WORD = "word token wordform ialabel"
-_POSITION = "zone position wordposition wordpos wordnumber wordnum wnum wordindex iaid"
+_POSITION = "zone position wordposition wordpos wordnumber wordnum wnum wordindex iaid ianum"
 _SENTENCE = "sentenceid sentid sentencenumber sentencenum sentnum sentnr sentenceindex sentence"
 _KINDS_OF_TEXT = "item story text doc document article passage paragraph trial condition"
 _TEXT = " ".join(f"{name} {name}id {name}number" for name in _KINDS_OF_TEXT.split())
@@ -66,10 +68,11 @@ class WordColumns(NamedTuple):
 
 
 class TableWord(NamedTuple):
-    """A word of a text, and the indices of its rows."""
+    """A word of a text, the indices of its rows, and whether the word before it has no row."""
 
     text: str
     rows: list[int]
+    follows_gap: bool = False
 
 
 class WordTable:
@@ -98,7 +101,9 @@ class WordTable:
         if self.columns.position:
             self.passages = self._by_position(entries)
         else:
-            runs = (run for _, run in groupby(entries, lambda entry: entry[0]))
+            runs = [list(run) for _, run in groupby(entries, lambda entry: entry[0])]
+            if 2 * len(entries) < 3 * len(runs):  # The texts take turns, a row each.
+                runs = list(map_reduce(entries, lambda entry: entry[0]).values())
             self.passages = [[TableWord(word, [k]) for *_, word, k in run] for run in runs]
 
     def _by_position(self, entries: list[tuple[Any, float, str, int]]) -> list[list[TableWord]]:
@@ -113,27 +118,28 @@ class WordTable:
                 )
             word.rows.append(index)
         ordered = [sorted(words.items()) for words in passages.values()]
-        gaps = [word for words in ordered for (a, _), (b, word) in pairwise(words) if b - a > 1]
-        if gaps:
-            cause = (
-                f"`{self.columns.position}` skips a number before this word (gaps in all: "
-                f"{len(gaps)}). The model does not read words that have no row"
-            )
-            logger.warning("%s", self.rows[gaps[0].rows[0]].error(cause))
-        return [[word for _, word in words] for words in ordered]
+        steps = [b - a for words in ordered for (a, _), (b, _) in pairwise(words)]
+        step = min(steps) if len(steps) > 2 else 1  # Some number their words 10, 20, 30.
+        return [
+            [
+                word._replace(follows_gap=k > 0 and at - words[k - 1][0] > step)
+                for k, (at, word) in enumerate(words)
+            ]
+            for words in ordered
+        ]
 
     def _passage(self, row: Row) -> tuple[str, ...]:
         names = [*(self.columns.text or ()), *filter(None, [self.columns.sentence])]
         for name in names:
-            if not _text(row.value(name)):
+            if not cell_text(row.value(name)):
                 raise row.error(f"the `{name}` is empty, so the word is not read")
-        return row.file, *(_text(row.value(name)) for name in names)
+        return row.file, *(cell_text(row.value(name)) for name in names)
 
     def _position(self, row: Row) -> float:
         if not (name := self.columns.position):
             return 0
         try:
-            position = float(text := _text(row.value(name)))
+            position = float(text := cell_text(row.value(name)))
         except ValueError:
             position = math.nan
         if not position.is_integer():
@@ -141,10 +147,10 @@ class WordTable:
         return position
 
     def _word(self, row: Row) -> str:
-        if not (word := _text(row.value(str(self.columns.word)))):
+        if not (word := cell_text(row.value(str(self.columns.word)))):
             raise row.error("the word is empty")
         return word
 
 
-def _text(value: Any) -> str:
+def cell_text(value: Any) -> str:
     return "" if value is None else str(value).strip()

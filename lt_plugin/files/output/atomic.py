@@ -41,6 +41,7 @@ def atomic_folder(path: str | os.PathLike) -> Iterator[Path]:
         new.mkdir()
         yield new
         for written in filter(Path.is_file, new.rglob("*")):
+            written.chmod(new.stat().st_mode & 0o666)  # Some libraries ignore the umask.
             with written.open("rb+") as file:
                 os.fsync(file.fileno())
         try:

@@ -14,8 +14,8 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 # JSON allows these as they are, but terminals obey them and some readers end a line at them.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
 
-# A negative number is no formula, and nor is the dash that stands for no label.
-_FORMULA = re.compile(r"(?!-[\d.]*\Z)[-=+@\t\r]")
+# A number with a sign is no formula, and nor is the dash that stands for no label.
+_FORMULA = re.compile(r"(?!-\.*\Z|[-+][\d.,]*\d\.?([eE][-+]?\d+)?%?\Z|-(Inf|inf)\Z)[-=+@\t\r]")
 
 
 def json_line(value: Any, ascii: bool = False) -> str:

@@ -11,7 +11,7 @@ class KeptColumns:
 
     A name that is `taken` by a field of the predictions gets `input_` before it. A row without
     one of the columns has `None` for it. All of `first`'s go by their `column_key`s, unless
-    they are wanted `as_written`.
+    they are wanted `as_written`. `with_file` puts the row's `file` before them.
     """
 
     def __init__(
@@ -20,17 +20,20 @@ class KeptColumns:
         first: Row | None,
         taken: Collection[str],
         as_written: bool = False,
+        with_file: bool = False,
     ) -> None:
         if first and not names:
             names = [*filter(None, (as_written and first.header) or first.fields)]
         self._names = list(dict.fromkeys(names))
-        taken = set(map(column_key, taken))
+        self._with_file = with_file
+        taken = set(map(column_key, [*taken, *["file"] * with_file]))
         self.headings = list(self._names)
         for place, name in enumerate(self._names):
             if column_key(name) in taken:
                 while name in self.headings:
                     name = f"input_{name}"
                 self.headings[place] = name
+        self.headings[:0] = ["file"] * with_file
         self._absent = list(self._names)
         self._last: Row | None = None
 
@@ -38,7 +41,8 @@ class KeptColumns:
         if not row.problem:
             self._last = row
             self._absent = [name for name in self._absent if not find_key(name, row.fields)]
-        return [row.fields.get(find_key(name, row.fields) or name) for name in self._names]
+        cells = [row.fields.get(find_key(name, row.fields) or name) for name in self._names]
+        return [row.file, *cells] if self._with_file else cells
 
     def check_all_found(self) -> None:
         """Raises an `InputError` for a name that no row had."""

@@ -1,10 +1,14 @@
 """From a corpus name, path or URL to its files."""
 
+import codecs
 import glob
 import hashlib
+import logging
+import mimetypes
 import os
 import re
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,11 +16,18 @@ from urllib.parse import urlparse
 
 from lt_plugin.files.errors import InputError
 
-_FORMATS = (".jsonl", ".json", ".csv", ".tsv", ".txt", ".parquet")
+logger = logging.getLogger(__name__)
+
+_FORMATS = (".jsonl", ".json", ".csv", ".tsv", ".txt", ".parquet", ".conllu")
 _ENDINGS = [format + packing for format in _FORMATS for packing in ("", ".gz", ".zip")]
 _NOT_DATA = re.compile(
-    r"(^|/)(\.|__MACOSX/|Icon\r|README|LICEN[CS]E|Thumbs\.db|desktop\.ini)", re.I
+    r"(^|/)(\.|__MACOSX/|Icon\r$|(Thumbs\.db|desktop\.ini)$"
+    r"|((?-i:README|LICEN[CS]E)([-_.][^/]*)?|(readme|licen[cs]e)(\.(md|txt|rst))?)$)",
+    re.I,
 )
+_OF_OUR_FOLDERS = (("induced.json",), ("lt_plugin.json",), ("config.json", "meta.json"))
+_NOT_TEXT = re.compile(r"(image|audio|video|font)/|application/(pdf|msword|vnd\.(openxml|oasis))")
+_WITH_NUL_BYTES = (b"\x1f\x8b", b"PK\x03\x04", b"PAR1", codecs.BOM_LE, codecs.BOM_BE, b"\0\0\xfe")
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,12 @@ class Source:
     def __str__(self) -> str:
         name = "standard input" if self.path == "-" else self.path
         return f"{name}!{self.member}" if self.member else name
+
+    @property
+    def is_many(self) -> bool:
+        """Whether it is a folder or a pattern."""
+        is_pattern = not os.path.exists(self.path) and glob.has_magic(self.path)
+        return is_pattern or os.path.isdir(self.path)
 
     def files(self) -> list["Source"]:
         """The source itself or else its files, at any depth, in the order of their paths.
@@ -43,6 +60,32 @@ class Source:
         if files := [Source(path) for path in sorted(paths) if not os.path.isdir(path)]:
             return files
         raise InputError(self.path, None, "there are no files here")
+
+    def text_files(self) -> list["Source"]:
+        """`files`, without this program's output, models' folders, and pictures and the like."""
+        if not self.is_many:
+            if _is_our_output(self.path):
+                raise InputError(
+                    self.path, None, "the output goes to this file, which is the input"
+                )
+            return [self]
+        if _is_our_folder(Path(self.path)):
+            raise InputError(self.path, None, "this is the folder of a model, and not of text")
+        files, left_out = [], set()
+        for file in self.files():
+            parents = Path(file.path).parents
+            within = (each for each in parents if each not in Path(self.path).parents)
+            if model := next(filter(_is_our_folder, within), None):
+                left_out.add(str(model))
+            elif _is_binary(file.path):
+                left_out.add(file.path)
+            elif os.path.getsize(file.path) and not _is_our_output(file.path):
+                files.append(file)  # An empty one may be where a pipe is about to write.
+        if left_out:
+            logger.warning("Left out, as they are not text: %s", ", ".join(sorted(left_out)))
+        if not files:
+            raise InputError(self.path, None, "there are no files of text here")
+        return files
 
 
 @dataclass(frozen=True)
@@ -114,7 +157,7 @@ def find(name: str) -> Source | None:
 
 
 def _find_split(name: str) -> Source | None:
-    corpus_name, split = name.split("/")
+    corpus_name, split = name.split("/", 1)
     folders = [data_folder() / corpus_name, data_folder()]
     stems = [folders[0] / split]
     corpus = CORPORA.get(corpus_name)
@@ -152,8 +195,29 @@ def only_member(source: Source, archive: zipfile.ZipFile) -> str:
     )
 
 
+def _is_our_output(path: str) -> bool:
+    for stream in (1, 2):
+        with suppress(OSError):
+            if os.path.isfile(path) and os.path.samestat(os.stat(path), os.fstat(stream)):
+                return True
+    return False
+
+
+def _is_our_folder(folder: Path) -> bool:
+    return any(all((folder / name).is_file() for name in names) for names in _OF_OUR_FOLDERS)
+
+
+def _is_binary(path: str) -> bool:
+    if _NOT_TEXT.match(mimetypes.guess_type(path)[0] or ""):
+        return True
+    with open(path, "rb") as file:
+        start = file.read(4096)
+    # UTF-16 has NUL bytes too, but never three together.
+    return b"\0\0\0" in start and not start.startswith(_WITH_NUL_BYTES)
+
+
 def _is_split_name(name: str) -> bool:
-    return re.fullmatch(r"\w[\w-]*/\w[\w.-]*", name) is not None
+    return re.fullmatch(r"(\w[\w-]*/)+\w[\w.-]*", name) is not None
 
 
 def _download(*arguments: Any) -> Path:
@@ -165,7 +229,9 @@ def _download(*arguments: Any) -> Path:
 def _download_url(url: str) -> Path | str:
     parts = urlparse(url)
     if parts.scheme not in ("http", "https"):
-        from cached_path import cached_path  # It takes a second to import.
+        from cached_path import (
+            cached_path,  # It comes with the extra `train`, and is slow to import.
+        )
 
         return cached_path(url)
     key = hashlib.sha1(url.encode()).hexdigest()[:12]

@@ -20,7 +20,17 @@ SAMPLE = 32
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 ENCODINGS = (*UNICODE, "cp1252")
 # Text in these is not to be taken for Windows-1252. Read as UTF-8, it is right or it is refused.
-_OTHERS = ("ascii", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030")
+_OTHERS: tuple[str, ...] = (
+    "ascii",
+    "cp1251",
+    "cp1253",
+    "cp1255",
+    "cp1256",
+    "cp932",
+    "cp949",
+    "gb18030",
+)
+_OTHERS += ("cp1250", "cp1254", "cp1257", "cp1258", "cp874", "koi8-r", "big5", "euc-jp")
 UNDECODED = "\udc80"
 """Stands for a bad byte. The decoder works a block ahead, so an error would name the wrong line."""
 codecs.register_error("lt_plugin.mark", lambda error: (UNDECODED, error.end))  # type: ignore
@@ -72,6 +82,9 @@ def _encoding(file: str, start: bytes, among: Sequence[str]) -> str:
     from chardet import detect
 
     found = detect(start, include_encodings=[*among, *_OTHERS], compat_names=False)["encoding"]
+    if found and found.startswith("cp125") and "cp1252" in among:
+        as_western, as_found = (start.decode(each, "replace") for each in ("cp1252", found))
+        found = "cp1252" if as_western == as_found else found
     if found == "cp1252":
         logger.warning("%s is read as Windows-1252. If it is not, set `encoding`", file)
     return found if found and found in among else "utf-8"

@@ -24,14 +24,16 @@ class LoadedModel(TrainedModel):
         reader = archive.validation_dataset_reader
         super().__init__(parser_of(self.model, reader), input_of(reader), batch_size)
 
-    def export(self, folder: str | os.PathLike, force: bool = False) -> None:
+    def export(
+        self, folder: str | os.PathLike, force: bool = False, with_encoder: bool = True
+    ) -> None:
         if isinstance(self.parser, TaskModel) and not type(self.model).__module__.startswith(
             "lt_plugin."
         ):
             raise NotExportableError(
                 f"the model: a {type(self.model).__name__} may differ from ours"
             )
-        write_folder(folder, exportable(self.parser), self.input, force, counterpart)
+        write_folder(folder, exportable(self.parser), self.input, force, counterpart, with_encoder)
 
 
 def load_archived(

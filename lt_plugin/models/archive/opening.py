@@ -1,6 +1,5 @@
 """Opening a model archive."""
 
-import logging
 import os
 import tarfile
 from typing import Any
@@ -9,17 +8,17 @@ import torch
 from allennlp.common.checks import ConfigurationError, check_for_gpu
 from allennlp.models import Archive, load_archive
 
+from lt_plugin.compat.untrusted import distrusting
 from lt_plugin.files.errors import InputError
 from lt_plugin.files.formats.induced_record import read_record
 from lt_plugin.files.sources.corpora import locate
-
-logger = logging.getLogger(__name__)
+from lt_plugin.pipeline.export.folder import warn_of_damage
 
 
 def read_archive(
     archive: str | os.PathLike, cuda_device: int = -1, overrides: str | dict[str, Any] = ""
 ) -> Archive:
-    """AllenNLP's `load_archive`, with one message for an archive that cannot be loaded."""
+    """AllenNLP's `load_archive`, with no code run for the archive, and one message if it fails."""
     check_for_gpu(cuda_device)
     name = os.fspath(archive)
     path = name if os.path.isdir(name) else locate(name).path
@@ -28,14 +27,13 @@ def read_archive(
     if os.path.isfile(f"{path}/model.tar.gz") and not os.path.exists(f"{path}/config.json"):
         path = f"{path}/model.tar.gz"  # As `induce` leaves it.
     try:
-        loaded = load_archive(path, cuda_device, overrides)
+        with distrusting():
+            loaded = load_archive(path, cuda_device, overrides)
     except (tarfile.TarError, EOFError, FileNotFoundError) as error:
         raise InputError(name, None, f"not a whole model archive ({error})") from error
     except (RuntimeError, ValueError) as error:
         raise InputError(name, None, f"cannot load the model: {error}") from error
-    # A parser whose scores are NaN may still pick a tree, and give finite output.
-    if broken := [key for key, w in loaded.model.named_parameters() if not w.isfinite().all()]:
-        logger.warning("%s is damaged: these weights are not finite: %s", name, ", ".join(broken))
+    warn_of_damage(loaded.model, name)
     return loaded
 
 

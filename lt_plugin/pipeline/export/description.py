@@ -13,6 +13,7 @@ import torch
 from lt_plugin.errors import NotExportableError
 from lt_plugin.pipeline.export.parts import PARTS, part_name
 from lt_plugin.pipeline.export.signatures import constructor_parameters
+from lt_plugin.pipeline.span.features import PretrainedFeatures
 from lt_plugin.pipeline.task.task_model import Classifier
 
 TYPE, PATH, WORDS = "$type", "$path", "$vocabulary"
@@ -37,10 +38,12 @@ class Describer:
         Where parts write their own files.
     counterpart :
         For a part that is not ours, gives one of ours with the same weights, or else `None`.
+    with_encoder :
+        If false, a frozen encoder from the Hub is named by its commit, and not copied.
     """
 
-    def __init__(self, folder: Path, counterpart: Counterpart | None = None) -> None:
-        self._folder, self._counterpart = folder, counterpart
+    def __init__(self, folder: Path, counterpart: Counterpart | None, with_encoder: bool) -> None:
+        self._folder, self._counterpart, self._with_encoder = folder, counterpart, with_encoder
         self.vocabularies: dict[str, Any] = {}
 
     def describe(self, value: object, place: str) -> Any:
@@ -65,7 +68,10 @@ class Describer:
         raise NotExportableError(f"{place}: a {type(value).__name__} does not run without AllenNLP")
 
     def _part(self, part: object, stored_name: str, place: str) -> dict[str, Any]:
-        own = part.export_files(self._folder / place) if isinstance(part, HasFiles) else {}
+        own: dict[str, Any] = {}
+        is_on_hub = isinstance(part, PretrainedFeatures) and part.revision and not part.trainable
+        if isinstance(part, HasFiles) and (self._with_encoder or not is_on_hub):
+            own = part.export_files(self._folder / place)
         described: dict[str, Any] = {TYPE: stored_name}
         for name in list(constructor_parameters(PARTS[stored_name]))[1:]:
             value = own[name] if name in own else getattr(part, name)

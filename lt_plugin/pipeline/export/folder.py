@@ -3,6 +3,8 @@
 import json
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -19,11 +21,13 @@ from lt_plugin.pipeline.export.description import TYPE, Counterpart, Describer, 
 from lt_plugin.pipeline.export.finding import CARD, MANIFEST, SETTINGS, VOCABULARY, WEIGHTS
 from lt_plugin.pipeline.export.manifest import (
     check_files,
+    checksum,
     listed_files,
     write_json,
     write_manifest,
 )
 from lt_plugin.pipeline.parser import TrainedParser
+from lt_plugin.pipeline.span.features import PretrainedFeatures
 from lt_plugin.text.inputs import Input
 
 logger = logging.getLogger(__name__)
@@ -38,26 +42,38 @@ def write_folder(
     input: Input,
     force: bool = False,
     counterpart: Counterpart | None = None,
+    with_encoder: bool = True,
 ) -> None:
-    """Writes the whole folder, or nothing. See `Describer` for `counterpart`."""
+    """Writes the whole folder, or nothing. See `Describer` for the last two parameters."""
     if not isinstance(parser, torch.nn.Module):
         raise NotExportableError(f"a {type(parser).__name__}, which is not a PyTorch module")
-    _check_free(Path(folder), force)
-    with atomic_folder(folder) as partial:
-        describer = Describer(partial, counterpart)
+    check_free(Path(folder), force)
+    own_card = _edited_card(Path(folder))
+    with _writing(folder), atomic_folder(folder) as partial:
+        describer = Describer(partial, counterpart, with_encoder)
         parts = {MODEL: parser, READER: input}
         settings = {name: describer.describe(part, name) for name, part in parts.items()}
         write_json(partial / SETTINGS, settings)
         write_json(partial / VOCABULARY, describer.vocabularies)
         weights = {name: w.detach().cpu().contiguous() for name, w in _weights(parser).items()}
         (partial / WEIGHTS).write_bytes(safetensors.torch.save(weights))
-        write_manifest(partial)
-        try:
-            read_folder(partial, os.fspath(folder))
-        except InputError as error:
-            raise NotExportableError(f"this model, as it would not load: {error.cause}") from error
         card = model_card(parser, settings[MODEL], sum(w.numel() for w in weights.values()))
         (partial / CARD).write_text(card, encoding="utf-8")
+        write_manifest(partial)
+        if own_card is not None:
+            (partial / CARD).write_bytes(own_card)
+        try:
+            load_encoders(read_folder(partial, os.fspath(folder))[0])
+        except SettingError as error:
+            cause = getattr(error, "cause", error)
+            raise NotExportableError(f"this model, as it would not load: {cause}") from error
+
+
+def load_encoders(parser: TrainedParser) -> None:
+    """Opens and checks a parser's pretrained encoders now, and not when they are first used."""
+    for part in parser.modules() if isinstance(parser, torch.nn.Module) else ():
+        if isinstance(part, PretrainedFeatures):
+            part.identify()
 
 
 def read_folder(folder: Path, name: str, overrides: str | dict[str, Any] = "") -> tuple[Any, Input]:
@@ -77,7 +93,7 @@ def read_folder(folder: Path, name: str, overrides: str | dict[str, Any] = "") -
     return parser.eval(), input
 
 
-def _check_free(folder: Path, force: bool) -> None:
+def check_free(folder: Path, force: bool) -> None:
     """Only an earlier export is ever replaced, and only if nothing has been added to it."""
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
@@ -86,9 +102,26 @@ def _check_free(folder: Path, force: bool) -> None:
     if not force:
         raise SettingError(f"{folder} already holds an exported model; --force replaces it")
     ours = {MANIFEST, CARD, *listed_files(folder / MANIFEST, str(folder))}
+    ours |= {parent.as_posix() for file in ours for parent in Path(file).parents}
     for path in sorted(folder.rglob("*")):
-        if not path.is_dir() and path.relative_to(folder).as_posix() not in ours:
+        if path.is_symlink() or path.relative_to(folder).as_posix() not in ours:
             raise SettingError(f"replacing {folder} would lose {path}; name a new folder")
+
+
+def _edited_card(folder: Path) -> bytes | None:
+    """An earlier export's card, unless it is known to be as we wrote it."""
+    if not (folder / CARD).is_file():
+        return None
+    written = json.loads((folder / MANIFEST).read_bytes()).get("card")
+    return None if written == checksum(folder / CARD) else (folder / CARD).read_bytes()
+
+
+@contextmanager
+def _writing(folder: str | os.PathLike) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, safetensors.SafetensorError) as error:
+        raise OSError(f"could not write {os.fspath(folder)} ({error})") from error
 
 
 def _weights(module: torch.nn.Module) -> dict[str, torch.Tensor]:
@@ -106,7 +139,11 @@ def _give_weights(module: torch.nn.Module, stored: dict[str, torch.Tensor], name
             raise ValueError(f"the settings change the size of {key}")
         # The stored one maps the file, and is unaligned, which changes the BLAS's rounding.
         weight.data = stored[key].clone()
-    # A parser whose scores are NaN may still pick a tree, and give finite output.
+    warn_of_damage(module, name)
+
+
+def warn_of_damage(module: torch.nn.Module, name: str) -> None:
+    """Names the weights that are not finite. A parser may pick trees by them all the same."""
     if broken := [key for key, w in module.named_parameters() if not w.sum().isfinite()]:
         logger.warning("%s is damaged: these weights are not finite: %s", name, ", ".join(broken))
 

@@ -8,9 +8,10 @@ import torch
 
 from lt_plugin.errors import SettingError
 from lt_plugin.files.errors import InputError
-from lt_plugin.pipeline.export.finding import MANIFEST, is_repository
+from lt_plugin.pipeline.export.finding import MANIFEST, folder_of, is_repository
 from lt_plugin.pipeline.export.folder import read_folder
 from lt_plugin.pipeline.export.manifest import listed_files
+from lt_plugin.pipeline.hub import HubError, fetch
 from lt_plugin.pipeline.trained_model import TrainedModel
 
 Device = str | int | torch.device | None
@@ -21,7 +22,7 @@ def load_exported(
 ) -> TrainedModel:
     """See `lt_plugin.load`."""
     place = _device(device)
-    folder = _download(str(name)) if is_repository(name) else Path(name).absolute()
+    folder = _download(str(name)) if is_repository(name) else folder_of(name).absolute()
     parser, input = read_folder(folder, os.fspath(name), overrides)
     return TrainedModel(parser.to(place), input)
 
@@ -37,20 +38,11 @@ def _device(device: Device) -> torch.device:
 
 def _download(repository: str) -> Path:
     """Fetches the manifest, and then only the files that it lists."""
-    from huggingface_hub import hf_hub_download
-
-    def fetch(file: str, revision: str | None = None) -> Path:
-        return Path(hf_hub_download(repository, file, revision=revision))
-
     try:
-        manifest = fetch(MANIFEST)
+        manifest = fetch(repository, MANIFEST)
         for file in listed_files(manifest, repository):
-            fetch(file, revision=manifest.parent.name)  # The cache names a folder by its commit.
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(
-            repository,
-            None,
-            f"no such file or folder, and no exported model on the Hugging Face Hub ({cause})",
-        ) from error
+            fetch(repository, file, manifest.parent.name)  # The cache names a folder by its commit.
+    except HubError as error:
+        cause = f"no such file or folder, and no exported model on the Hugging Face Hub: {error}"
+        raise InputError(repository, None, cause) from error
     return manifest.parent

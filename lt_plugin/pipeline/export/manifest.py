@@ -7,16 +7,17 @@ from typing import Any
 
 from lt_plugin.files.errors import InputError
 from lt_plugin.pipeline.export.description import inside
-from lt_plugin.pipeline.export.finding import MANIFEST, SETTINGS, VOCABULARY, WEIGHTS
+from lt_plugin.pipeline.export.finding import CARD, MANIFEST, SETTINGS, VOCABULARY, WEIGHTS
 
 FORMAT_VERSION = 2
 
 
 def write_manifest(folder: Path) -> None:
-    """Lists all the files that are in the folder."""
+    """Lists all the files that are in the folder. The card stands apart, as it may be edited."""
     files = sorted(path for path in folder.rglob("*") if path.is_file())
-    checksums = {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
-    write_json(folder / MANIFEST, {"version": FORMAT_VERSION, "crc32": checksums})
+    checksums = {path.relative_to(folder).as_posix(): checksum(path) for path in files}
+    card = checksums.pop(CARD, None)
+    write_json(folder / MANIFEST, {"version": FORMAT_VERSION, "crc32": checksums, "card": card})
 
 
 def listed_files(manifest: Path, name: str) -> dict[str, str]:
@@ -42,10 +43,10 @@ def listed_files(manifest: Path, name: str) -> dict[str, str]:
 
 def check_files(folder: Path, name: str) -> None:
     """Raises an `InputError` that names the first file to be missing or changed."""
-    for file, checksum in listed_files(folder / MANIFEST, name).items():
+    for file, written in listed_files(folder / MANIFEST, name).items():
         if not (folder / file).is_file():
             raise damaged(name, f"{file} is missing")
-        if _checksum(folder / file) != checksum:
+        if checksum(folder / file) != written:
             raise damaged(name, f"{file} has changed since it was exported")
 
 
@@ -57,10 +58,10 @@ def write_json(path: Path, value: Any) -> None:
     path.write_bytes(json.dumps(value, indent=1).encode() + b"\n")
 
 
-def _checksum(path: Path) -> str:
-    is_text, checksum = path.suffix in (".json", ".txt"), 0
+def checksum(path: Path) -> str:
+    is_text, crc = path.suffix in (".json", ".txt"), 0
     with path.open("rb") as file:
         while block := file.read(1 << 20):
             # Git may change the line endings of text.
-            checksum = zlib.crc32(block.replace(b"\r", b"") if is_text else block, checksum)
-    return f"{checksum:08x}"
+            crc = zlib.crc32(block.replace(b"\r", b"") if is_text else block, crc)
+    return f"{crc:08x}"

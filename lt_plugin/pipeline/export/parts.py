@@ -3,6 +3,7 @@
 from lt_plugin import nn
 from lt_plugin.files.formats.columns import Columns
 from lt_plugin.files.row import FileFormat
+from lt_plugin.nn.calibration import Calibration
 from lt_plugin.nn.rae import UnitTanhCell
 from lt_plugin.pipeline.grammar.grammar_parser import GrammarParser
 from lt_plugin.pipeline.grammar.mark_handling import Cuts, FinalMark
@@ -47,6 +48,7 @@ PARTS: dict[str, type] = {
     "final_mark": FinalMark,
     "span_parser": TrainedSpanParser,
     "span_network": nn.SpanParser,
+    "calibration": Calibration,
     "pretrained_features": PretrainedFeatures,
     "spelling_features": SpellingFeatures,
     "rnng_parser": RnngParser,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -14,7 +15,8 @@ from lt_plugin.pipeline.parser import Parsed, TrainedParser
 from lt_plugin.pipeline.surprisal.measures import TokenSurprisal
 from lt_plugin.pipeline.word_ids import WordIds, padded
 from lt_plugin.text.sentence import Sentence
-from lt_plugin.text.word_classes import entry
+from lt_plugin.text.spelling import Spelling
+from lt_plugin.text.word_classes import UNKNOWN, entry
 from lt_plugin.trees import Tree
 
 
@@ -60,19 +62,38 @@ class GrammarParser(torch.nn.Module, TrainedParser):
         return [self._parsed(sentence, parse, row) for row, sentence in enumerate(sentences)]
 
     def surprisal_batch(self, sentences: Sequence[Sentence]) -> list[TokenSurprisal]:
-        """Exact, by prefix probabilities. A mark that `punctuation` may leave out has 0 bits."""
+        """Exact, by prefix probabilities. A final mark has the surprisal of the sentence's end."""
         texts = [[token.text for token in each.tokens] for each in sentences]
-        is_mark = self.punctuation.is_mark
-        words = [self._ids([token for token in tokens if not is_mark(token)]) for tokens in texts]
-        lengths = [max(1, len(ids)) for ids in words]
-        prefixes = self.encoder.prefix_log_probs(self._on_device(padded(words, 1)), lengths)
-        drops = (prefixes.diff() / -math.log(2)).clamp(min=0).tolist()
-        found, parses = [], self.parse_batch(sentences)
-        for tokens, bits, parsed in zip(texts, map(iter, drops), parses, strict=True):
-            by_token = [0.0 if is_mark(token) else next(bits) for token in tokens]
-            unknown = [not (is_mark(token) or self._knows(token)) for token in tokens]
-            found.append(TokenSurprisal(by_token, unknown, parsed.tree))
+        words = [tokens[: self.punctuation.words_before_end(tokens)] for tokens in texts]
+        ids, lengths = self._on_device(padded(list(map(self._ids, words)))), list(map(len, words))
+        prefixes, wholes = self.encoder.prefix_log_probs(ids, lengths), self.encoder(ids, lengths)
+        found = []
+        for row, parsed in enumerate(self.parse_batch(sentences)):
+            steps = torch.cat([prefixes[row, : lengths[row] + 1], wholes[row, None]]).diff()
+            *of_entries, of_end = (steps / -math.log(2)).clamp(min=0).tolist()
+            bits = [
+                each + self._spelling_bits(w)
+                for w, each in zip(words[row], of_entries, strict=True)
+            ]
+            unknown, marks = (
+                [not self._knows(w) for w in words[row]],
+                len(texts[row]) - lengths[row],
+            )
+            bits += [of_end, *[0.0] * marks][:marks]
+            found.append(TokenSurprisal(bits, unknown + [False] * marks, parsed.tree))
         return found
+
+    @cached_property
+    def _spelling(self) -> Spelling:
+        return Spelling(self.vocabulary)
+
+    def _spelling_bits(self, word: str) -> float:
+        if self._knows(word):
+            return 0.0
+        spelt = word.lower() if self.lowercase else word
+        return self._spelling.bits(
+            spelt, entry(word, self._entries) if self.word_classes else UNKNOWN
+        )
 
     def report(self) -> None:
         self._word_ids.report()
@@ -88,7 +109,8 @@ class GrammarParser(torch.nn.Module, TrainedParser):
     def _on_device(self, ids: Tensor) -> Tensor:
         return ids.to(self.encoder.start.device)
 
-    def _parsed(self, sentence: Sentence, parse: Any, row: int) -> Parsed:
+    def _parsed(self, sentence: Sentence, parse: GrammarParse, row: int) -> Parsed:
+        assert parse.log_prob is not None and parse.marginals is not None
         length = parse.lengths[row]
         if not parse.log_prob[row].isfinite():
             return Parsed(sentence, is_finite=False)

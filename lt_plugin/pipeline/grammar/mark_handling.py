@@ -12,7 +12,7 @@ from lt_plugin.nn.pcfg import GrammarParse, Pcfg
 from lt_plugin.pipeline.word_ids import padded
 from lt_plugin.text.guides import DIRECTIONS, GUIDES, guide_table
 from lt_plugin.text.marks import Unmarked
-from lt_plugin.trees import FINAL_MARKS, find_pieces, is_mark
+from lt_plugin.trees import FINAL_MARKS, find_pieces
 
 Texts = Sequence[Sequence[str]]
 
@@ -36,8 +36,9 @@ class FinalMark:
     def __init__(self, marks: Sequence[str] = FINAL_MARKS) -> None:
         self.marks = list(marks)
 
-    def is_mark(self, token: str) -> bool:
-        return token in self.marks
+    def words_before_end(self, tokens: Sequence[str]) -> int:
+        """How many of the tokens the grammar gives a probability."""
+        return len(tokens) - self._ends_in_mark(tokens)
 
     def words(self, ids: Tensor, texts: Texts) -> Words:
         return Words(ids, [len(tokens) - self._ends_in_mark(tokens) for tokens in texts])
@@ -62,14 +63,22 @@ class Cuts:
         The way that the language branches, `right` or `left`.
     """
 
-    is_mark = staticmethod(is_mark)
-
     def __init__(self, guides: Mapping[str, float] | None = None, direction: str = "right") -> None:
         self.guides, self.direction = dict(USUAL_GUIDES if guides is None else guides), direction
         if unknown := sorted(set(self.guides) - set(GUIDES)):
             raise SettingError(f"guides takes {', '.join(GUIDES)}, not {', '.join(unknown)}")
         if direction not in DIRECTIONS:
             raise SettingError(f"direction must be right or left, not {direction!r}")
+
+    def words_before_end(self, tokens: Sequence[str]) -> int:
+        """Refuses a sentence with a mark inside, which would seem to change no word's surprisal."""
+        places = Unmarked(tokens).places or [0]
+        if len(places) <= places[-1]:
+            raise SettingError(
+                f"this grammar never sees punctuation, and {' '.join(tokens)!r:.80} has some "
+                "inside. An rnng reads it, and so does a pcfg with `punctuation: 'final'`"
+            )
+        return len(places)
 
     def words(self, ids: Tensor, texts: Texts) -> Words:
         pieces = [find_pieces(tokens, pairs=True) for tokens in texts]

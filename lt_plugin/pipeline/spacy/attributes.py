@@ -1,4 +1,4 @@
-"""The attributes of a parsed `Span` or `Token`. All but `phrase_vector` are benepar's.
+"""The attributes of a parsed `Span` or `Token`. Most have the names that benepar gives.
 
 A sentence's parse is kept as plain values on its first token, so spaCy can store and copy it.
 Positions in it count words, which are the tokens that are not white space.
@@ -14,6 +14,14 @@ from lt_plugin import trees
 
 Place = trees.Span
 _STORED = "lt_plugin_parse"
+# Each attribute, and its value for white space, which is in no tree.
+_OF_WHITE_SPACE: dict[str, object] = {
+    "labels": (),
+    "parse_string": "",
+    "constituents": (),
+    "children": (),
+}
+_OF_WHITE_SPACE |= dict.fromkeys(("parent", "phrase_vector", "probability"))
 
 
 class NotAConstituentError(ValueError):
@@ -29,6 +37,7 @@ def store(
     labels: Mapping[Place, Sequence[str]],
     tags: Sequence[str | None],
     vectors: Mapping[Place, np.ndarray],
+    probabilities: Mapping[Place, float],
 ) -> None:
     """Keeps a sentence's parse. `labels` has every constituent of two or more words."""
     places = {*labels, (0, len(tags)), *((k, k + 1) for k in range(len(tags)))}
@@ -36,7 +45,8 @@ def store(
         (*place, tuple(labels.get(place, ())), vectors.get(place))
         for place in sorted(places, key=lambda place: (place[0], -place[1]))
     ]
-    sentence[0]._.set(_STORED, {"tags": tuple(tags), "nodes": nodes})
+    likely = [probabilities.get(node[:2]) for node in nodes]
+    sentence[0]._.set(_STORED, {"tags": tuple(tags), "nodes": nodes, "probabilities": likely})
 
 
 class _Node:
@@ -47,7 +57,7 @@ class _Node:
         if not (parse := parsed and span[0].sent[0]._.get(_STORED)):
             raise NotAConstituentError("the lt_plugin component has not parsed this span")
         self.sentence, self.tags, self.nodes = span[0].sent, parse["tags"], parse["nodes"]
-        self.words = words_of(self.sentence)
+        self.words, self.probabilities = words_of(self.sentence), parse.get("probabilities")
         if len(self.words) != len(self.tags):
             raise NotAConstituentError("the sentence's tokens have changed since it was parsed")
         place = tuple(sum(word.i < edge for word in self.words) for edge in (span.start, span.end))
@@ -63,9 +73,10 @@ class _Node:
     def phrase_vector(self) -> np.ndarray | None:
         return self.vector
 
+    def probability(self) -> float | None:
+        return self.probabilities[self.number] if self.probabilities else None
+
     def parse_string(self) -> str:
-        if not self.words:
-            return ""
         labels = {(a - self.start, b - self.start): own for a, b, own, _ in self._inside() if own}
         words = (word.text for word in self.words[self.start : self.end])
         return trees.to_ptb(trees.Tree.from_labels(words, labels, self.tags[self.start : self.end]))
@@ -97,16 +108,15 @@ class _Node:
 def add_attributes() -> None:
     """Registers the attributes with spaCy. Making the component does this."""
     Token.set_extension(_STORED, default=None, force=True)
-    for name in ("labels", "parse_string", "parent", "phrase_vector", "constituents", "children"):
+    for name in _OF_WHITE_SPACE:
         Span.set_extension(name, getter=_getter(name), force=True)
-    for name in ("labels", "parse_string", "parent", "phrase_vector"):
-        Token.set_extension(name, getter=_getter(name), force=True)
+        if name not in ("constituents", "children"):
+            Token.set_extension(name, getter=_getter(name), force=True)
 
 
 def _getter(name: str) -> Callable[[Span | Token], Any]:
     def get(part: Span | Token) -> Any:
-        return getattr(
-            _Node(part if isinstance(part, Span) else part.doc[part.i : part.i + 1]), name
-        )()
+        span = part if isinstance(part, Span) else part.doc[part.i : part.i + 1]
+        return _OF_WHITE_SPACE[name] if span.text.isspace() else getattr(_Node(span), name)()
 
     return get

@@ -1,27 +1,39 @@
-"""The component that `nlp.add_pipe("lt_plugin", config={"model": FOLDER})` makes."""
+"""The component that `nlp.add_pipe("lt_plugin")` makes."""
 
+import io
 import logging
 import math
 import multiprocessing
 import os
-import unicodedata
+import shutil
+import tempfile
+import weakref
+import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import torch
 from more_itertools import chunked, divide
-from spacy.pipeline import Sentencizer
+from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
 from spacy.tokens import Doc, Span
 
 from lt_plugin.errors import SettingError
 from lt_plugin.files.formats.tree_files import categories
-from lt_plugin.pipeline.parser import NOT_FINITE, Parsed
+from lt_plugin.pipeline.export.finding import DEFAULT_PARSER
+from lt_plugin.pipeline.export.folder import load_encoders
+from lt_plugin.pipeline.parser import NOT_FINITE, Parsed, phrases_of
 from lt_plugin.pipeline.running import parse_rows
 from lt_plugin.pipeline.spacy.attributes import Place, add_attributes, store, words_of
+from lt_plugin.pipeline.spacy.segmenting import find_sentences, find_words, visible_text
 from lt_plugin.pipeline.trained_model import TrainedModel
 from lt_plugin.text.sentence import Sentence
+from lt_plugin.text.text_input import TextInput
+from lt_plugin.text.words import keeps_own_words
 
 logger = logging.getLogger(__name__)
 
@@ -29,13 +41,16 @@ logger = logging.getLogger(__name__)
 class ParserComponent:
     """Parses each sentence of a `Doc` over spaCy's own tokens. Those of white space are left out.
 
-    A `Doc` without sentences is split by spaCy's sentencizer. A sentence that is too long for the
-    model is parsed in equal parts, which are joined at the root, with a warning.
+    A `Doc` without sentences first gets the words and sentences that `parse` finds. A sentence that
+    is too long for the model is parsed in equal parts, which are joined at the root, with a
+    warning.
 
     # Parameters
 
     load :
         `lt_plugin.load`, which is given since it may need the layers above this one.
+    tokenizer :
+        The pipeline's own.
     model :
         Anything that `load` takes. It is opened when it is first needed, since a stored
         pipeline has its own copy.
@@ -48,13 +63,13 @@ class ParserComponent:
     def __init__(
         self,
         load: Callable[..., TrainedModel],
+        tokenizer: Callable[[str], Doc],
         model: str | os.PathLike | None,
         device: str | None = None,
         vectors: bool = True,
     ) -> None:
-        if model is None:
-            raise SettingError('the lt_plugin component needs config={"model": FOLDER}')
-        self._load, self.source, self.device, self.vectors = load, model, device, vectors
+        self._load, self._tokenizer, self.source = load, tokenizer, model or DEFAULT_PARSER
+        self.device, self.vectors = device, vectors
         add_attributes()
 
     @cached_property
@@ -73,7 +88,7 @@ class ParserComponent:
         if multiprocessing.parent_process():  # PyTorch's threads do not survive a fork.
             torch.set_num_threads(1)
         for batch in chunked(docs, batch_size):
-            sentences = [sentence for doc in batch for sentence in _sentences(doc)]
+            sentences = [sentence for doc in batch for sentence in self._sentences(doc)]
             parts = list(map(self._parts, sentences))
             rows = [(part,) for each in parts for part in each]
             parser, size = self.trained.parser, self.trained.batch_size
@@ -87,17 +102,44 @@ class ParserComponent:
         """Exports the model into the stored pipeline, which then needs nothing else."""
         self.trained.export(path, force=True)
 
-    def from_disk(self, path: str | os.PathLike, *, exclude: Iterable[str] = ()) -> Any:
+    def from_disk(
+        self, path: str | os.PathLike, *, exclude: Iterable[str] = ()
+    ) -> "ParserComponent":
+        """Opens the stored model at once, so that its folder is no longer needed."""
         self.source = os.path.abspath(path)
         vars(self).pop("trained", None)
+        load_encoders(self.trained.parser)
         return self
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        """The exported model, as a zip file."""
+        with TemporaryDirectory() as folder, zipfile.ZipFile(data := io.BytesIO(), "w") as stored:
+            self.trained.export(folder)
+            for path in sorted(Path(folder).rglob("*")):
+                stored.write(path, path.relative_to(folder))
+        return data.getvalue()
+
+    def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> "ParserComponent":
+        folder = tempfile.mkdtemp()  # It stays for the processes that are given a pickle.
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        with zipfile.ZipFile(io.BytesIO(data)) as stored:
+            stored.extractall(folder)
+        return self.from_disk(folder)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         add_attributes()
 
+    def _sentences(self, doc: Doc) -> list[Span]:
+        if not doc.has_annotation("SENT_START") or len(doc) == 1:
+            reader = self.trained.input
+            if isinstance(reader, TextInput) and not keeps_own_words(reader.tokenizer):
+                find_words(doc, self._tokenizer)
+            find_sentences(doc)
+        return list(doc.sents) if len(doc) else []
+
     def _parts(self, sentence: Span) -> list[Sentence]:
-        words = [unicodedata.normalize("NFC", word.text) for word in words_of(sentence)]
+        words = list(map(visible_text, words_of(sentence)))
         limit = self.trained.parser.limits.max_length
         count = math.ceil(len(words) / limit) or min(1, len(words))
         if count > 1:
@@ -109,27 +151,31 @@ class ParserComponent:
         return [Sentence.from_words(part) for part in divide(count, words)] if count else []
 
 
-def _sentences(doc: Doc) -> list[Span]:
-    if not doc.has_annotation("SENT_START"):
-        Sentencizer()(doc)
-    return list(doc.sents) if len(doc) else []
-
-
 def _store(sentence: Span, parts: Sequence[Parsed]) -> None:
     labels: dict[Place, Sequence[str]] = {}
     tags: list[str | None] = []
-    vectors: dict[Place, Any] = {}
+    vectors: dict[Place, np.ndarray] = {}
+    probabilities: dict[Place, float] = {}
     for parsed in parts:
         if not (parsed.is_finite and (tree := parsed.tree)):
             raise SettingError(f"the sentence at token {sentence.start}: {NOT_FINITE}")
         named, shift = categories(parsed.details), len(tags)
         own = tree.labels if tree.is_labelled else {s: (named.get(s, "X"),) for s in tree.spans}
         labels |= {(a + shift, b + shift): chain for (a, b), chain in own.items()}
-        vectors |= {
-            (a + shift, b + shift): v.copy() for (a, b), v in (parsed.phrase_vectors or {}).items()
-        }
+        for phrase in phrases_of(parsed, words=True):
+            place = phrase.span[0] + shift, phrase.span[1] + shift
+            if phrase.vector is not None:
+                vectors[place] = phrase.vector.copy()
+            if phrase.probability is not None:
+                probabilities[place] = phrase.probability
         tags += [tag or named.get((k, k + 1)) for k, tag in enumerate(tree.tags)]
     if len(parts) > 1:
         labels[0, len(tags)] = ("X",)
-    tags = [tag or word.tag_ or None for tag, word in zip(tags, words_of(sentence), strict=True)]
-    store(sentence, labels, tags, vectors)
+    words = words_of(sentence)
+    for word, tag in zip(words, tags, strict=True):
+        if tag and not word.tag_:
+            word.tag_ = tag
+        if tag and tag in UNIVERSAL_TAGS and not word.pos_:
+            word.pos_ = tag
+    tags = [tag or word.tag_ or None for tag, word in zip(tags, words, strict=True)]
+    store(sentence, labels, tags, vectors, probabilities)

@@ -8,16 +8,17 @@ import torch
 from torch import Tensor
 
 from lt_plugin.nn import SpanParser, chart
+from lt_plugin.nn.calibration import Calibration
 from lt_plugin.nn.span_parser import Features, Words
 from lt_plugin.pipeline.limits import Limits
-from lt_plugin.pipeline.parser import Parsed, TrainedParser
+from lt_plugin.pipeline.parser import Parsed, TrainedParser, phrases_of
 from lt_plugin.pipeline.span.features import PretrainedFeatures
 from lt_plugin.pipeline.span.spelling_features import SpellingFeatures
 from lt_plugin.pipeline.span_tables import padded
 from lt_plugin.text.guides import guide_table
 from lt_plugin.text.marks import Unmarked
 from lt_plugin.text.sentence import Sentence
-from lt_plugin.trees import Span, Tree, find_pieces, to_ptb
+from lt_plugin.trees import Span, Tree, find_pieces
 
 MAX_LENGTH = 512
 
@@ -30,6 +31,7 @@ class _Found(NamedTuple):
     """A sentence's analysis. Its spans count words, which may not be all of the tokens."""
 
     probabilities: np.ndarray
+    calibrated: np.ndarray
     binary_tree: list[Span]
     labels: dict[Span, str]
 
@@ -50,6 +52,8 @@ class TrainedSpanParser(torch.nn.Module, TrainedParser):
         crosses a pair of brackets or quotes is then made unlikely.
     max_length :
         A sentence with more tokens is refused.
+    calibration :
+        Corrects the probabilities that it gives. With one, its JSON lists the `phrases`.
     """
 
     def __init__(
@@ -61,10 +65,12 @@ class TrainedSpanParser(torch.nn.Module, TrainedParser):
         skip_marks: bool = False,
         threshold: float = 0.4,
         max_length: int = MAX_LENGTH,
+        calibration: Calibration | None = None,
     ) -> None:
         super().__init__()
         self.features, self.network, self.labels, self.tags = features, network, labels, tags
         self.skip_marks, self.threshold, self.max_length = skip_marks, threshold, max_length
+        self.calibration = calibration
 
     @property
     def limits(self) -> Limits:
@@ -95,17 +101,23 @@ class TrainedSpanParser(torch.nn.Module, TrainedParser):
         names: list[dict[Span, str]] = [{} for _ in sentences]
         if self.labels:
             spans = (table >= _LIKELY).nonzero()
-            chances = self.network.label_scores(words, spans).float().softmax(-1)
-            table[spans.unbind(1)] *= 1 - chances[:, 0]
-            best = chances[:, 1:].argmax(-1) + 1
+            logits = self.network.label_scores(words, spans)
+            none = logits.float().softmax(-1)[:, 0]
+            if self.network.kinds:  # The labels still say whether a single word is a phrase.
+                of_brackets = self.network.kind_scores(words, spans).float().softmax(-1)[:, 0]
+                none = torch.where(spans[:, 2] - spans[:, 1] > 1, of_brackets, none)
+            table[spans.unbind(1)] *= 1 - none
+            best = logits[:, 1:].argmax(-1) + 1
             for (row, start, end), label in zip(spans.tolist(), best.tolist(), strict=True):
                 names[row][start, end] = self.labels[label]
         trees = chart.best_tree(table, words.lengths, self.network.backend).tolist()
         tags = self.network.tag_scores(words).argmax(-1).tolist() if self.tags else None
-        tables, parsed = table.clamp(0, 1).cpu().numpy(), []
+        table = table.clamp(0, 1)
+        said = self.calibration(table) * (table > 0) if self.calibration else table
+        raw, calibrated, parsed = table.cpu().numpy(), said.cpu().numpy(), []
         for row, (sentence, n) in enumerate(zip(sentences, words.lengths, strict=True)):
             binary = [(start, end) for start, end in trees[row][: n - 1]]
-            found = _Found(tables[row, :n, : n + 1], binary, names[row])
+            found = _Found(raw[row], calibrated[row], binary, names[row])
             own_tags = tags and [self.tags[tag] for tag in tags[row][: len(sentence.tokens)]]
             parsed.append(self._parsed(sentence, found, own_tags))
             parsed[-1].is_finite = finite[row]
@@ -119,12 +131,24 @@ class TrainedSpanParser(torch.nn.Module, TrainedParser):
         widened |= {(k, k + 1): (place, place + 1) for k, place in enumerate(words.places)}
         widened[whole := (0, len(words))] = 0, len(tree)
         if self.labels:
-            kept = [span for span in widened if found.probabilities[span] > self.threshold]
+            # A threshold that was chosen for brackets says nothing about single words.
+            of_a_word = 0.5 if self.network.kinds else self.threshold
+            least = {
+                span: of_a_word if span[1] - span[0] == 1 else self.threshold for span in widened
+            }
+            kept = [span for span in widened if found.probabilities[span] > least[span]]
             chains = {widened[s]: found.labels.get(s, "").split() for s in (*kept, whole)}
             tree = Tree.from_labels(tree.tokens, chains, tags)
-        table = words.probabilities(found.probabilities, tree, moved=widened)
+        table = words.probabilities(found.calibrated, tree, moved=widened)
+        if self.labels and self.calibration:  # Not every word is a phrase.
+            for k in range(len(words)):
+                table[words.of_tokens((k, k + 1))] = found.calibrated[k, k + 1]
         table[0, -1] = 1
-        return Parsed(sentence, tree, table, {"labelled_tree": to_ptb(tree)} if self.labels else {})
+        parsed = Parsed(sentence, tree, table, {})
+        if self.calibration:
+            phrases = [phrase.to_json() for phrase in phrases_of(parsed)]
+            parsed.details = {"phrases": phrases}
+        return parsed
 
 
 def _pairs(tokens: Sequence[str]) -> np.ndarray:

@@ -32,6 +32,7 @@ def surprisal_of(
         rows = [_row(item, k) for k, item in enumerate(items, 1)]
         if runner.columns.word or runner.columns.has_word(rows[0].fields):
             return list(runner.words(rows))
+        runner.check_sentences(rows)
     if isinstance(sentences, str) and os.path.isfile(sentences):
         logger.warning("%r is taken for a sentence; to read that file, give a Path", sentences)
 

@@ -28,7 +28,8 @@ class TokenSurprisal(NamedTuple):
     bits :
         −log₂ P(token | the tokens before it). It does not depend on later tokens.
     unknown :
-        Whether the token is outside the vocabulary, so that `bits` is that of its class.
+        Whether the token is outside the vocabulary, so that `bits` is its class's and its
+        spelling's.
     tree :
         The best parse of the whole sentence, or `None` if the model's output is not finite.
     """

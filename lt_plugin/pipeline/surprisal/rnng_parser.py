@@ -4,6 +4,7 @@ import itertools
 import logging
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import torch
@@ -20,6 +21,7 @@ from lt_plugin.pipeline.surprisal.measures import TokenSurprisal
 from lt_plugin.pipeline.unknown_words import UNKNOWN, UnknownWords
 from lt_plugin.pipeline.word_ids import padded
 from lt_plugin.text.sentence import Sentence
+from lt_plugin.text.spelling import Spelling
 from lt_plugin.text.word_classes import entry
 from lt_plugin.trees import Tree
 from lt_plugin.trees.annotation import Annotation
@@ -106,7 +108,11 @@ class RnngParser(torch.nn.Module, TrainedParser):
 
     def surprisal_batch(self, sentences: Sequence[Sentence]) -> list[TokenSurprisal]:
         return [
-            TokenSurprisal(parse.surprisal, self._unknown(sentence), self._best(sentence, parse))
+            TokenSurprisal(
+                self._spelt(sentence, parse.surprisal),
+                self._unknown(sentence),
+                self._best(sentence, parse),
+            )
             for sentence, parse in zip(sentences, self._search(sentences), strict=True)
         ]
 
@@ -182,6 +188,22 @@ class RnngParser(torch.nn.Module, TrainedParser):
         ids = self._word_ids
         rows = [[ids[entry(token.text, ids)] for token in each.tokens] for each in sentences]
         return padded(rows).to(self.grammar.word_bias.device)
+
+    @cached_property
+    def _spelling(self) -> Spelling:
+        return Spelling(self.vocabulary)
+
+    def _spelt(self, sentence: Sentence, of_entries: Sequence[float]) -> list[float]:
+        """Each token's surprisal: its entry's and, if that is a class, its spelling's too."""
+        rows = zip(sentence.tokens, of_entries, self._unknown(sentence), strict=False)
+        return [
+            bits
+            + (
+                unknown
+                and self._spelling.bits(token.text.lower(), entry(token.text, self._word_ids))
+            )
+            for token, bits, unknown in rows
+        ]
 
     def _unknown(self, sentence: Sentence) -> list[bool]:
         return [token.text.lower() not in self._word_ids for token in sentence.tokens]

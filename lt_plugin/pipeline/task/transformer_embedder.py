@@ -13,6 +13,7 @@ from more_itertools import chunked
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from lt_plugin.pipeline.hub import forget_source
 from lt_plugin.pipeline.task.embedders import Embedder
 from lt_plugin.pipeline.word_ids import padded
 from lt_plugin.text.sentence import Sentence
@@ -55,6 +56,7 @@ class TransformerEmbedder(Embedder):
     def export_files(self, folder: Path) -> dict[str, Any]:
         self.model.config.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
+        forget_source(folder)
         return {"transformer": folder}
 
     def forward(self, sentences: Sequence[Sentence]) -> Tensor:

@@ -1,0 +1,55 @@
+"""A frozen linear layer that multiplies in 8-bit integers, on x86 processors."""
+
+import torch
+from torch import Tensor
+
+# Without VNNI, a processor adds two products in 16 bits, which weights of 8 bits could overflow.
+_LARGEST_WEIGHT = 63
+
+
+def has_integer_kernels() -> bool:
+    if not hasattr(torch.ops.onednn, "qlinear_prepack"):
+        return False
+    return torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+
+
+class IntegerLinear:
+    """Like `torch.nn.Linear`, with a scale for each input row and for each output.
+
+    Sums of integers are exact, so a row's result does not depend on the other rows.
+
+    # Parameters
+
+    typical : `(rows, inputs)`
+        Some inputs. A transformer has a few features that are far larger than the others, and
+        would leave those few bits. So each feature is first centred, and part of its size is moved
+        into the weights, as in SmoothQuant (Xiao et al. 2023).
+    zero :
+        The integer from 0 to 255 that stands for 0. A low one suits input that is hardly negative.
+    """
+
+    def __init__(
+        self, weight: Tensor, bias: Tensor, typical: Tensor | None = None, zero: int = 128
+    ) -> None:
+        self._zero = zero
+        self._factor = self._shift = None
+        if typical is not None:
+            mean, size = typical.mean(0), typical.std(0).clamp(min=1e-3).sqrt()
+            self._factor, self._shift = 1 / size, -mean / size
+            weight, bias = weight * size, bias + weight @ mean
+        self._scales = weight.abs().amax(1).clamp(min=1e-12) / _LARGEST_WEIGHT
+        integers = (weight / self._scales[:, None]).round_().to(torch.int8)
+        self._packed = torch.ops.onednn.qlinear_prepack(integers, None)
+        self._zeros, self._bias = torch.zeros(len(weight), dtype=torch.long), bias
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        if self._factor is not None and self._shift is not None:
+            rows = (rows * self._factor).add_(self._shift)
+        above, below = rows.amax(1) / (255 - self._zero), rows.amin(1) / -self._zero
+        scale = torch.maximum(above, below)[:, None].clamp(min=1e-12)
+        integers = (rows / scale).add_(self._zero + 0.5).to(torch.uint8)
+        weights = self._packed, self._scales, self._zeros, None
+        sums = torch.ops.onednn.qlinear_pointwise(
+            integers, 1.0, self._zero, *weights, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return sums.mul_(scale).add_(self._bias)

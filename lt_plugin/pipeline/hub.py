@@ -1,0 +1,72 @@
+"""Fetching files from the Hugging Face Hub, with errors that say what went wrong."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from lt_plugin.errors import SettingError
+
+_MEANINGS = {
+    401: "the Hub answers 401, as it does both for a name that does not exist and for a private "
+    "repository. Check the spelling, or log in with `hf auth login`",
+    403: "the Hub answers 403: the repository is gated, or closed to this account",
+    404: "the Hub answers 404: there is no such repository, commit or file",
+    429: "the Hub answers 429: it is limiting this client's requests. Try again in a few minutes, "
+    "or log in with `hf auth login` for a higher limit",
+}
+
+
+class HubError(SettingError):
+    """A file could not be had. `status` is the Hub's answer, or `None` if there was none."""
+
+    status: int | None = None
+
+
+def could_be_repository(name: str) -> bool:
+    """Whether `name` reads as `model` or `owner/model`, and not as a place on this machine."""
+    owner = os.path.dirname(name)
+    is_name = re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name)
+    return bool(is_name) and not os.path.exists(name) and not (owner and os.path.exists(owner))
+
+
+def fetch(repository: str, file: str, revision: str | None = None) -> Path:
+    """The file, in the cache's folder for its commit. A download shows a progress bar."""
+    import huggingface_hub
+
+    try:
+        return Path(huggingface_hub.hf_hub_download(repository, file, revision=revision))
+    except Exception as error:  # Each version of the library raises other kinds.
+        status = _status(error)
+        cause = str(error).strip().partition("\n")[0]
+        failure = HubError(_MEANINGS.get(status or 0, f"{file} cannot be fetched ({cause})"))
+        failure.status = status
+        raise failure from error
+
+
+def fetch_if_there(repository: str, file: str, revision: str) -> None:
+    """`fetch`, for a file that the repository may lack. The cache remembers that too."""
+    import huggingface_hub
+
+    if huggingface_hub.try_to_load_from_cache(repository, file, revision=revision) is None:
+        try:
+            fetch(repository, file, revision)
+        except HubError as error:
+            if error.status != 404:
+                raise
+
+
+def _status(error: BaseException | None) -> int | None:
+    while error:
+        if status := getattr(getattr(error, "response", None), "status_code", None):
+            return status
+        error = error.__cause__
+    return None
+
+
+def forget_source(folder: Path) -> None:
+    """Takes out of the settings that transformers saved there the paths that they came from."""
+    for path in folder.glob("*config.json"):
+        settings = json.loads(path.read_bytes())
+        kept = {k: v for k, v in settings.items() if not k.endswith(("name_or_path", "_file"))}
+        path.write_text(json.dumps(kept, indent=1))

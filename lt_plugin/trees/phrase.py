@@ -1,0 +1,39 @@
+"""A constituent, with all that is known of it."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from lt_plugin.trees.walk import Span
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+class _Parts(NamedTuple):
+    span: Span
+    text: str
+    vector: "np.ndarray | None" = None
+
+
+class Phrase(_Parts):
+    """A constituent, which unpacks as its span, text and vector.
+
+    # Attributes
+
+    span :
+        The start and end of its tokens, as in a slice.
+    label :
+        The labels of a unary chain are joined by spaces, top down.
+    vector, label, probability :
+        Each is `None` if the model gives none.
+    """
+
+    label: str | None = None
+    probability: float | None = None
+
+    def __repr__(self) -> str:
+        fields = {"label": self.label, "probability": self.probability, **self._asdict()}
+        return f"Phrase({', '.join(f'{k}={v!r}' for k, v in fields.items() if v is not None)})"
+
+    def to_json(self) -> dict[str, Any]:
+        start, end = self.span
+        return {"start": start, "end": end, "label": self.label, "probability": self.probability}
