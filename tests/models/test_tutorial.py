@@ -61,6 +61,6 @@ def test_the_python_page(tmp_path, archive, monkeypatch, capsys):
 def test_the_export_page(tmp_path, archive, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "out").symlink_to(archive.parent)
-    variables, printed = follow("export.md", None)
+    variables, printed = follow("python.md", None)
     assert "A  man  sleeps  ." in printed and "(T Dogs)" in capsys.readouterr().out
     assert len(variables["phrases"]) == 5
