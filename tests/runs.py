@@ -9,6 +9,7 @@ import os
 import random
 import signal
 import sys
+import tarfile
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -189,3 +190,13 @@ def tiny_transformer(folder):
     settings = DistilBertConfig(vocab_size=len(pieces), dim=8, n_layers=1, n_heads=1, hidden_dim=8)
     DistilBertModel(settings).save_pretrained(folder)
     return str(folder)
+
+
+@pytest.fixture(scope="session")
+def labelled(tmp_path_factory):
+    """A tiny exported span parser, with labels and tags."""
+    folder = tmp_path_factory.mktemp("labelled")
+    with tarfile.open(FIXTURES / "0.3.0/stored.tar.gz") as archive:
+        members = [each for each in archive if each.name.startswith("exports/span_parser/")]
+        archive.extractall(folder, members, filter="data")
+    return folder / "exports/span_parser"

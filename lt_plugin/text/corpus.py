@@ -25,7 +25,7 @@ USUAL_MAX_LENGTH = 30
 HELD_OUT_FILE = "held_out.txt"  # In the folder of a training run.
 _MOST_HELD_OUT = 500
 _MOST_WARNINGS = 10
-_NOT_SAMPLED = "beyond the size of the sample"
+_REPEATS, _NOT_SAMPLED = "as repeats", "beyond the size of the sample"
 _UNREADABLE, _TOO_SHORT = "that could not be read", "of fewer than 2 words"
 
 Name = str | os.PathLike | Source
@@ -60,9 +60,12 @@ class Corpus:
                 "Good trees take several thousand, or a book's worth"
             )
             raise InputError(self.name, None, f"{cause}. {self.statement(training=False)}")
-        lost = self.left_out[_UNREADABLE] + self.left_out[_TOO_SHORT]
-        if lost > len(self) + self.left_out.total() - lost:
-            cause = "most of the text would be left out. Is it prose, in the right encoding?"
+        spare = self.left_out[_REPEATS] + self.left_out[_NOT_SAMPLED]
+        if self.left_out.total() - spare > len(self) + spare:
+            cause = (
+                "most of the text would be left out. Is it prose, in the right encoding? For long "
+                """sentences, raise max_length: in induce, by -o '{"text.max_length": 60}'."""
+            )
             raise InputError(self.name, None, f"{cause} {self.statement(training=False)}")
 
     def statement(self, training: bool = True) -> str:
@@ -156,7 +159,7 @@ def _sample(rows: Iterable[Row], size: int, tokens: float, left_out: Counter[str
         text = " ".join(row.fields[TOKENS]).encode(errors="replace")
         key = int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "big")
         if key in chosen or key >= too_large:
-            left_out["as repeats" if key in chosen else _NOT_SAMPLED] += 1
+            left_out[_REPEATS if key in chosen else _NOT_SAMPLED] += 1
             continue
         chosen[key] = row
         tokens -= len(row.fields[TOKENS])

@@ -100,9 +100,10 @@ def test_japanese_is_learnt_from():
     assert min(len(row.fields["tokens"]) for row in corpus.train) > 3
 
 
-def test_a_run_that_would_leave_out_most_of_its_text_stops(tmp_path):
+@pytest.mark.parametrize("useless", ["Word.", "The hen " + "and the fox " * 12 + "ran."])
+def test_a_run_that_would_leave_out_most_of_its_text_stops(tmp_path, useless):
     lines = (TEXT / "farm.txt").read_text().splitlines()
-    (tmp_path / "a.txt").write_text("\n".join(lines + ["Word."] * 5000))
+    (tmp_path / "a.txt").write_text("\n".join(lines + [useless] * 5000))
     with pytest.raises(InputError, match="most of the text would be left out") as refusal:
         prepare(tmp_path / "a.txt", ANY_SCRIPT)
     assert "Training on" not in str(refusal.value)

@@ -24,7 +24,7 @@ SMALL = {
     "parser_lr": 0.01,
     "parser": {"hidden_dim": 32, "dropout": 0.1},
     "parser_steps": 40,
-    "tree_steps": 50,
+    "tree_steps": 100,
     "word_dim": 16,
 }
 TINY = SMALL | {"grammar_steps": 3, "parser_steps": 2}
@@ -85,7 +85,7 @@ def test_the_folder_holds_a_parser_and_a_grammar(induced):
 def test_a_few_trees_give_labels_and_reuse_the_stages(induced, files, tmp_path):
     folder = shutil.copytree(induced, tmp_path / "copy")
     times = {path: path.stat().st_mtime_ns for path in folder.glob("stages/*/spans.npy")}
-    few = write_lines(tmp_path / "few.txt", map(to_ptb, treebank(10, seed=2)))
+    few = write_lines(tmp_path / "few.txt", map(to_ptb, treebank(40, seed=2)))
     assert lt_plugin(*arguments(files, folder, "--trees", few)).status == 0
     assert times == {path: path.stat().st_mtime_ns for path in times}
     found = lt_plugin("parse", folder, files / "gold.txt", "--format", "ptb").out.splitlines()

@@ -53,14 +53,10 @@ def test_the_tutorial(tmp_path, toy_data, monkeypatch):
 def test_the_python_page(tmp_path, archive, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "out").symlink_to(archive.parent)
-    variables, _ = follow("python.md", None)
-    assert "(0, 4) A man sleeps .\n" in capsys.readouterr().out
+    variables, printed = follow("python.md", None)
+    out = capsys.readouterr().out
+    assert "(0, 4) A man sleeps .\n" in out and "(T Dogs)" in out
+    assert "A  man  sleeps  ." in printed and len(variables["phrases"]) == 5
     assert variables["second"]["premise_tokens"] == ["Dogs", "bark", "."]
 
 
-def test_the_export_page(tmp_path, archive, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "out").symlink_to(archive.parent)
-    variables, printed = follow("python.md", None)
-    assert "A  man  sleeps  ." in printed and "(T Dogs)" in capsys.readouterr().out
-    assert len(variables["phrases"]) == 5

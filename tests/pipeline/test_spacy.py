@@ -14,7 +14,7 @@ from lt_plugin.trees import Tree, to_ptb
 from tests.pipeline.untrained import encoder, untrained
 from tests.runs import FIXTURES
 
-TEXTS = ["The old fox chases a hen. The fox's (old) hen.", "", "\n a  hen\n\nchases a fox ", " "]
+TEXTS = ["The old fox chases a hen. The fox's (old) hen.", "", "\n a  hen\nchases a fox ", " "]
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,54 @@
+"""Searching trees and prose with TGrep patterns."""
+
+import pytest
+
+from lt_plugin import load
+from lt_plugin.trees import Tree
+from tests.languages import write_lines
+from tests.runs import lt_plugin
+
+TREES = [
+    "(S (NP (NP (DT A) (NN hen)) (PP (IN near) (NP (DT the) (NN gate)))) (VP (VB runs)) (. .))",
+    "(S (NP (DT The) (NN fox)) (VP (VB watches) (NP (DT the) (NN gate))) (. .))",
+]
+
+
+@pytest.fixture
+def trees(tmp_path):
+    return write_lines(tmp_path / "trees.mrg", TREES)
+
+
+def test_a_match_has_its_file_line_and_sentence(trees):
+    done = lt_plugin("find-phrases", "NP < PP", trees)
+    assert done == (0, f"{trees}:1\tA hen near the gate\tA hen near the gate runs .\n")
+
+
+def test_counts_come_by_frequency(trees):
+    done = lt_plugin("find-phrases", "NP < DT", trees, "--count")
+    assert done == (0, "2\tthe gate\n1\tA hen\n1\tThe fox\n")
+
+
+def test_matches_in_python_have_spans_and_labels():
+    found = Tree.from_ptb(TREES[1]).find("/^[NV]P/ << gate")
+    assert [(phrase.span, phrase.label) for phrase in found] == [((2, 5), "VP"), ((3, 5), "NP")]
+
+
+@pytest.mark.parametrize("pattern", ["NP <", "NP < (PP", "/(/", "@undefined", ""])
+def test_a_bad_pattern_is_refused(trees, pattern):
+    done = lt_plugin("find-phrases", pattern, trees)
+    assert "bad pattern" in done.status and not done.out
+
+
+def test_prose_is_parsed_first(labelled, tmp_path):
+    sentences = ["The fox feeds a hen.", "A cat watches the owl.", "The goat chases a dog."]
+    prose = write_lines(tmp_path / "prose.txt", [" ".join(sentences[:2]), "", sentences[2]])
+    expected = [p.text for tree in load(labelled).parse(sentences) for p in tree.find("NP")]
+    done = lt_plugin("find-phrases", "NP", prose, "--model", labelled)
+    rows = [line.split("\t") for line in done.out.splitlines()]
+    assert expected and [row[1] for row in rows] == expected
+    assert (rows[-1][0], rows[-1][2]) == (f"{prose}:3", "The goat chases a dog .")
+
+
+def test_words_stay_text_in_a_terminal(tmp_path):
+    trees = write_lines(tmp_path / "trees.mrg", ["(S (NP (NN \x1b[2J)) (VP (VB runs)))"])
+    assert "\t\\x1b[2J\t" in lt_plugin("find-phrases", "NP", trees).out
