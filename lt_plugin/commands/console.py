@@ -6,7 +6,6 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 from lt_plugin.files.output.escaping import terminal_safe
 
@@ -53,7 +52,9 @@ class _Console(logging.StreamHandler):
         return wipe + terminal_safe(kind + super().format(record))
 
 
-def _log_warning(message: Any, category: type, filename: str, lineno: int, *_: Any) -> None:
+def _log_warning(
+    message: Warning | str, category: type, filename: str, lineno: int, *_: object
+) -> None:
     """A user can do nothing about one library's use of another, so that goes only to `out.log`."""
     log = logging.getLogger("py.warnings")
     if issubclass(category, (DeprecationWarning, PendingDeprecationWarning, FutureWarning)):

@@ -4,7 +4,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from types import FrameType
 
 
 class _Ended(BaseException):
@@ -15,7 +15,7 @@ class _Ended(BaseException):
 def ending_on_signals(error: type[BaseException] = _Ended) -> Iterator[None]:
     """SIGTERM and SIGHUP raise `error`, as Ctrl-C raises its own, and then set the exit status."""
 
-    def stop(number: int, _: Any) -> None:
+    def stop(number: int, _: FrameType | None) -> None:
         raise error(number)
 
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]

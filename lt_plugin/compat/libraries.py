@@ -23,7 +23,7 @@ def apply() -> None:
 
 def _without_keyword(function: Callable, keyword: str) -> Callable:
     @functools.wraps(function)
-    def patched(*args: Any, **kwargs: Any) -> Any:
+    def patched(*args: object, **kwargs: object) -> object:
         kwargs.pop(keyword, None)
         return function(*args, **kwargs)
 
@@ -40,7 +40,9 @@ def _drop_add_special_tokens() -> None:
 def _restore_tokenizer_methods() -> None:
     """AllenNLP calls two methods that transformers 5 has removed."""
 
-    def encode_plus(tokenizer: Any, text: str, text_pair: str | None = None, **options: Any) -> Any:
+    def encode_plus(
+        tokenizer: Any, text: str, text_pair: str | None = None, **options: Any
+    ) -> object:
         return tokenizer(text, text_pair, **options)
 
     def build_inputs_with_special_tokens(tokenizer: Any, ids: list[int]) -> list[int]:

@@ -37,7 +37,7 @@ def log_shown_by(console: logging.Handler, callback: type[TrainerCallback]) -> I
 
         sys.excepthook = to_log_and_terminal
 
-    def bar(*args: Any, **options: Any) -> Any:
+    def bar(*args: object, **options: object) -> object:
         if not common_logging.FILE_FRIENDLY_LOGGING:
             hidden = {} if sys.stderr.isatty() else {"file": _BarInLog(), "mininterval": 10}
             options = {"leave": False, **hidden, **options}

@@ -36,7 +36,7 @@ class InducedFolder:
         self.word_vectors, self.stages = path / "word_vectors.npy", path / "stages"
         self.record = read_record(path) or {}
 
-    def begin(self, **contents: Any) -> None:
+    def begin(self, **contents: object) -> None:
         """Records what is being induced. Refuses a folder that was begun with something else."""
         if self.record:
             self._check_same(contents)

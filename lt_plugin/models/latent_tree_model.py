@@ -129,7 +129,7 @@ class LatentTreeModel(Model):
         if self.kept_parser:
             destination[prefix + _PARSER_KEY] = self.kept_parser.packed(self.baseline.device)
 
-    def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: object) -> None:  # type: ignore[override]
         copy = state_dict.pop(prefix + _PARSER_KEY, None)
         if copy is not None and self.parser:
             self.parser.restore(copy)

@@ -145,7 +145,7 @@ class LatentTreePredictor(Predictor):
         return reader.instance(self._runner.example(_row(json_dict, 1)))
 
 
-def _row(fields: Any, number: int) -> Row:
+def _row(fields: object, number: int) -> Row:
     if isinstance(fields, _LoadedLine):
         return fields.row
     return object_row("the input", number, fields)

@@ -63,7 +63,7 @@ class RnngModel(Model):
         self._means = Means("labelled_f1", "surprisal")
         self._warned: set[str] = set()
 
-    def forward(self, metadata: Sequence[Example], **_: Any) -> dict[str, Any]:  # type: ignore[override]
+    def forward(self, metadata: Sequence[Example], **_: object) -> dict[str, Any]:  # type: ignore[override]
         """`loss`, if any row has a tree. In evaluation, the `trees` that the search finds too."""
         self.limits.check_rows(metadata)
         output: dict[str, Any] = {}

@@ -78,10 +78,14 @@ class GloveEmbedding(Embedding):
         # Not a buffer, which distributed training would broadcast at every step.
         self.unseen = torch.nn.Parameter(weight[seen:].clone(), requires_grad=False)
 
-    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
+    def _save_to_state_dict(
+        self, destination: dict[str, Tensor], prefix: str, keep_vars: bool
+    ) -> None:
         destination[prefix + "weight"] = self._whole_weight()
 
-    def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any) -> None:
+    def _load_from_state_dict(
+        self, state_dict: dict[str, Tensor], prefix: str, *args: object
+    ) -> None:
         if (weight := state_dict.get(prefix + "weight")) is not None:
             seen = len(self.weight)
             state_dict = {prefix + "weight": weight[:seen], prefix + "unseen": weight[seen:]}

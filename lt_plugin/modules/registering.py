@@ -51,7 +51,7 @@ def _config_signature(cls: type) -> inspect.Signature:
     return inspect.Signature([p.replace(annotation=_config_type(p)) for p in parameters])
 
 
-def _config_type(parameter: inspect.Parameter) -> Any:
+def _config_type(parameter: inspect.Parameter) -> object:
     annotation = _CONFIG_TYPES.get(parameter.name, parameter.annotation)
     if isinstance(annotation, UnionType):  # AllenNLP knows `Optional[X]`, but not `X | None`.
         return Union[get_args(annotation)]  # noqa: UP007

@@ -82,7 +82,7 @@ class Operation:
         reasons = "; ".join(declined) or f"the backends are {', '.join(self.backends)}"
         raise ValueError(f'backend "{call.backend}" cannot run {self.name}: {reasons}')
 
-    def __call__(self, call: Call, *args: Any) -> Any:
+    def __call__(self, call: Call, *args: object) -> Any:
         choice = self.choose(call)
         message = f"{self.name} on {call.device} runs on the backend {choice}"
         if message not in self._logged:

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd.function import FunctionCtx
 
 from lt_plugin.nn.layout.autograd import first_order
 from lt_plugin.nn.selection import precise
@@ -27,7 +28,7 @@ class _LogNormalizer(torch.autograd.Function):
     """The log-sum-exp of each symbol's scores. The backward pass has only matrix products."""
 
     @staticmethod
-    def forward(ctx: Any, symbols: Tensor, word_vectors: Tensor) -> Tensor:
+    def forward(ctx: FunctionCtx, symbols: Tensor, word_vectors: Tensor) -> Tensor:
         scores = precise(symbols @ word_vectors.T)
         largest = scores.amax(-1, keepdim=True)
         terms = scores.sub_(largest).clamp_(min=_NEGLIGIBLE).exp_()

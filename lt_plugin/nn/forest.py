@@ -102,7 +102,7 @@ class Forest(TreeEncoder):
         likely = np.argwhere(np.triu(probabilities, 2) > self.threshold).tolist()
         return PackedForest.around(tree, ((start, end) for start, end in likely))
 
-    def parse_packed(self, sentences: Sentences, words: Tensor, gold: Any, nodes: bool) -> Parse:
+    def parse_packed(self, sentences: Sentences, words: Tensor, gold: object, nodes: bool) -> Parse:
         index = ForestIndex(sentences, self._forests(sentences, gold))
         leaves = self.cell.leaves(words)
         made = [self.cell.padding.to(leaves.dtype), leaves]

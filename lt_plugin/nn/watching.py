@@ -29,7 +29,7 @@ def watched(method: Method) -> Method:
     """Marks an encoder's `parse`. Hosts call it as well as `forward`, so hooks would miss it."""
 
     @functools.wraps(method)
-    def call(encoder: Any, *args: Any, **options: Any) -> Any:
+    def call(encoder: object, *args: object, **options: object) -> Any:
         if watcher := _watcher.get():
             return watcher(encoder, functools.partial(method, encoder, *args, **options))
         return method(encoder, *args, **options)

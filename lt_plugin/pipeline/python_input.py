@@ -19,10 +19,10 @@ class DataFrame(Protocol):
 
     columns: Any
 
-    def __getitem__(self, column: Any) -> Any: ...
+    def __getitem__(self, column: object) -> object: ...
 
 
-def sentences_in(given: Any, tokenized: bool) -> tuple[bool, list[Any]]:
+def sentences_in(given: object, tokenized: bool) -> tuple[bool, list[Any]]:
     """Whether `given` is one sentence, and its sentences."""
     if isinstance(given, Mapping):
         raise error(None, "give a sentence or a list of them, not a dict")
@@ -34,7 +34,7 @@ def sentences_in(given: Any, tokenized: bool) -> tuple[bool, list[Any]]:
 
 def rows_in(
     inputs: Sequence[Any], names: Sequence[str], tokenized: bool, is_word: Callable[[Any], bool]
-) -> tuple[bool, list[Any]]:
+) -> tuple[bool, list[object]]:
     """Whether the arguments of `predict` are one row, and their rows.
 
     A row is a dict, or a list with a sentence for each of `names`.
@@ -68,7 +68,7 @@ def error(number: int | None, cause: str) -> InputError:
 
 def _from_columns(
     parts: Sequence[Any], tokenized: bool, is_word: Callable[[Any], bool]
-) -> tuple[bool, list[Any]]:
+) -> tuple[bool, list[object]]:
     """Each part is a sentence of one row, or a column with a sentence for each row."""
     parts = [_items(part) if _is_many(part) else part for part in parts]
     if not parts or not all(isinstance(part, list) for part in parts):
@@ -108,21 +108,21 @@ def _are_tokens(items: Sequence[object]) -> bool:
     )
 
 
-def _has_no_space(item: Any) -> bool:
+def _has_no_space(item: object) -> bool:
     return isinstance(item, str) and len(item.split()) <= 1
 
 
-def _is_many(given: Any) -> bool:
+def _is_many(given: object) -> bool:
     return isinstance(given, (Iterable, DataFrame)) and not isinstance(given, (str, bytes, Tree))
 
 
-def _labels(given: Any) -> set[Any]:
+def _labels(given: Any) -> set[object]:
     """The index of a pandas Series, which for a row of a table names its columns."""
     is_series = not isinstance(given, DataFrame) and callable(getattr(given, "keys", None))
     return set(given.keys()) if is_series else set()
 
 
-def _items(given: Any) -> list[Any]:
+def _items(given: Any) -> list[object]:
     if not isinstance(given, DataFrame):
         return list(map(_plain, given.tolist() if isinstance(given, np.ndarray) else given))
     names = list(given.columns)
@@ -136,11 +136,11 @@ def _items(given: Any) -> list[Any]:
     return [dict(zip(map(str, names), map(_cell, row), strict=True)) for row in rows]
 
 
-def _plain(item: Any) -> Any:
+def _plain(item: object) -> object:
     return item.tolist() if isinstance(item, (np.ndarray, np.generic)) else item
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: object) -> Any:
     """pandas has NaN, NA or NaT for an empty cell."""
     missing = isinstance(value, float) and math.isnan(value)
     return None if missing or type(value).__name__ in ("NAType", "NaTType") else value

@@ -87,7 +87,7 @@ def _can_be_met(gold: str, answers: tuple[str, ...]) -> bool:
     return LabelSet(None).find(gold, answers) is not None
 
 
-def _in_order(file: Source, predicted: list[Row], gold: list[Row], ids: list[Any]) -> list[Row]:
+def _in_order(file: Source, predicted: list[Row], gold: list[Row], ids: list[object]) -> list[Row]:
     """A prediction for each gold row: by id if those are distinct, and otherwise by position."""
     if len(predicted) != len(gold):
         cause = f"it has {len(predicted):,} rows, and {gold[0].file} has {len(gold):,}"

@@ -68,7 +68,7 @@ def _settings_table(results: dict[str, Any]) -> Table:
     return Table("Runs made with other settings than today's", note, header, rows)
 
 
-def _value(value: Any, other: Any) -> str:
+def _value(value: object, other: object) -> str:
     """A setting as text. A list shows only the items that `other` lacks."""
     if isinstance(value, list) and isinstance(other, list):
         own, lacked = ([x for x in a if x not in b] for a, b in ((value, other), (other, value)))

@@ -108,7 +108,7 @@ def _test(archive: Archive, config: dict[str, Any], folder: Path) -> dict[str, A
     return _evaluate(archive, config, labelled[0]) if labelled else {}
 
 
-def _evaluate(archive: Archive, config: dict[str, Any], path: Any) -> dict[str, Any]:
+def _evaluate(archive: Archive, config: dict[str, Any], path: object) -> dict[str, Any]:
     loader = DataLoader.from_params(
         Params(config.get("validation_data_loader") or config["data_loader"]).duplicate(),
         reader=archive.validation_dataset_reader,

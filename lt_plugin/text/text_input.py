@@ -143,7 +143,7 @@ class TextInput(Input):
             return True
         return self.names != PAIR and self.columns.is_sentence_header(keys)
 
-    def _binary_tree(self, parse: Any) -> Tree:
+    def _binary_tree(self, parse: object) -> Tree:
         if not isinstance(parse, str):
             raise ValueError("the tree is not text")
         return _read_binary_tree(parse, self.file_format.max_tree_depth)
@@ -161,7 +161,7 @@ class TextInput(Input):
             logger.warning("%s%s", message, last)
 
     @staticmethod
-    def _text(row: Row, name: str, value: Any) -> str:
+    def _text(row: Row, name: str, value: object) -> str:
         if isinstance(value, (dict, list, bool)):
             raise row.error(f"the {name} is a {type(value).__name__}, not text")
         text = "" if value is None else unicodedata.normalize("NFC", str(value)).strip()

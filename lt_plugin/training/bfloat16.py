@@ -1,7 +1,5 @@
 """The callback for mixed precision in bfloat16. AllenNLP's own `use_amp` has only float16."""
 
-from typing import Any
-
 import torch
 from allennlp.common.checks import ConfigurationError
 from allennlp.training import GradientDescentTrainer, TrainerCallback
@@ -16,7 +14,9 @@ class Bfloat16(TrainerCallback):
     Validation stays in float32, so that the archive predicts as it validated.
     """
 
-    def on_start(self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: Any) -> None:
+    def on_start(
+        self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: object
+    ) -> None:
         super().on_start(trainer, is_primary)
         if trainer._use_amp:
             raise ConfigurationError("use_amp means float16: drop it, or the bfloat16 callback")

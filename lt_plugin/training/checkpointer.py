@@ -112,7 +112,7 @@ class AtomicCheckpointer(Checkpointer):
         return Path(self._serialization_dir, name)
 
 
-def _save(state: Any, path: str | Path) -> None:
+def _save(state: object, path: str | Path) -> None:
     try:
         with atomic_write(path, "wb") as file:
             torch.save(state, file)

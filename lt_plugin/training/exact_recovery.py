@@ -22,14 +22,16 @@ class ExactRecovery(StepCallback):
         self._seed = torch.initial_seed()
         self._scaler_state: dict[str, Any] | None = None
 
-    def on_start(self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: Any) -> None:
+    def on_start(
+        self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: object
+    ) -> None:
         super().on_start(trainer, is_primary)
         if trainer._scaler is not None and self._scaler_state:
             trainer._scaler.load_state_dict(self._scaler_state)
         if trainer._metric_tracker.should_stop_early():
             trainer._num_epochs = trainer._start_after_epochs_completed
 
-    def on_epoch(self, trainer: GradientDescentTrainer, *_: Any, **__: Any) -> None:
+    def on_epoch(self, trainer: GradientDescentTrainer, *_: object, **__: object) -> None:
         self.prepare(trainer)  # Validation may have drawn random numbers.
 
     def prepare(self, trainer: GradientDescentTrainer) -> None:

@@ -26,7 +26,7 @@ class FusedAdam(AdamOptimizer):
             for group in self.param_groups:
                 group["fused"] = True
 
-    def step(self, closure: Any = None) -> Any:
+    def step(self, closure: object = None) -> Any:
         loss = super().step(closure)
         first = self.param_groups[0]  # Its entries are saved with the checkpoint.
         first["steps"] = first.get("steps", 0) + 1

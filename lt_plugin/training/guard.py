@@ -32,7 +32,9 @@ class Guard(TrainerCallback):
     it add a read, one a step.
     """
 
-    def on_start(self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: Any) -> None:
+    def on_start(
+        self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: object
+    ) -> None:
         super().on_start(trainer, is_primary)
         loaders = {"train": trainer.data_loader, "validation": trainer._validation_data_loader}
         for split, loader in loaders.items():
@@ -50,9 +52,9 @@ class Guard(TrainerCallback):
         batch_inputs: list[TensorDict],
         batch_outputs: list[dict[str, Any]],
         batch_metrics: dict[str, Any],
-        *_: Any,
+        *_: object,
         is_training: bool,
-        **__: Any,
+        **__: object,
     ) -> None:
         if not is_training:
             _check_finite("the loss", batch_metrics["batch_loss"], batch_inputs)

@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from allennlp.data import Instance
+from allennlp.data import DataLoader, Instance
 from allennlp.data.fields import LabelField
 
 from lt_plugin.data.readers.scores import ScoreField
@@ -22,12 +22,12 @@ def counts(instance: Instance) -> bool:
     return not (isinstance(label, LabelField) and label.label == -1)
 
 
-def instances_in_memory(loader: Any) -> list[Instance] | None:
+def instances_in_memory(loader: DataLoader) -> list[Instance] | None:
     """A data loader's instances, or `None` if it is lazy."""
     return getattr(loader, "_instances", None)
 
 
-def rows_in_memory(loader: Any) -> int | None:
+def rows_in_memory(loader: DataLoader) -> int | None:
     """How many of a data loader's rows count, or `None` if finding out would mean reading them."""
     instances = instances_in_memory(loader)
     return None if instances is None else sum(map(counts, instances))

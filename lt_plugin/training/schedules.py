@@ -30,10 +30,12 @@ class Schedule(StepCallback):
     def applies_to(self, module: torch.nn.Module) -> bool:
         return isinstance(module, TreeEncoder) and self.setting in module.traits.scheduled
 
-    def update(self, encoder: Any, epochs_done: float) -> None:
+    def update(self, encoder: object, epochs_done: float) -> None:
         raise NotImplementedError
 
-    def on_start(self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: Any) -> None:
+    def on_start(
+        self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: object
+    ) -> None:
         self._encoders = list(filter(self.applies_to, trainer.model.modules()))
         super().on_start(trainer, is_primary)
 

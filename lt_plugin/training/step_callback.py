@@ -15,12 +15,14 @@ class StepCallback(TrainerCallback):
     def prepare(self, trainer: GradientDescentTrainer) -> None:
         raise NotImplementedError
 
-    def on_start(self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: Any) -> None:
+    def on_start(
+        self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: object
+    ) -> None:
         super().on_start(trainer, is_primary)
         self.prepare(trainer)
 
     def on_batch(  # type: ignore[override]
-        self, trainer: GradientDescentTrainer, *_: Any, is_training: bool, **__: Any
+        self, trainer: GradientDescentTrainer, *_: object, is_training: bool, **__: object
     ) -> None:
         if is_training:
             self.step += 1

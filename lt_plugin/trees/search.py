@@ -11,7 +11,7 @@ from lt_plugin.trees.walk import Span
 
 
 @lru_cache(maxsize=16)
-def compiled(pattern: str) -> Callable[[Any], bool]:
+def compiled(pattern: str) -> Callable[[object], bool]:
     """The test of a node. Raises a `ValueError` that says what is wrong with a bad pattern."""
     import pyparsing
     from nltk import tgrep
@@ -54,7 +54,7 @@ def find(root: Any, pattern: str) -> list[Phrase]:
     return phrases
 
 
-def _word_matches(matches: Callable[[Any], bool], word: str) -> bool:
+def _word_matches(matches: Callable[[object], bool], word: str) -> bool:
     try:
         return bool(matches(word))
     except AttributeError:  # NLTK's words are plain strings, which some relations cannot take.

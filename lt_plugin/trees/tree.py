@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
 
 from lt_plugin.trees import brackets, drawing, search
 from lt_plugin.trees.annotation import Annotation
 from lt_plugin.trees.phrase import Phrase
 from lt_plugin.trees.walk import Span, labelled_walk
+
+if TYPE_CHECKING:
+    import nltk
 
 
 @dataclass(frozen=True, init=False)
@@ -104,7 +107,7 @@ class Tree:
     def _repr_svg_(self) -> str:
         return drawing.to_svg(self)
 
-    def to_nltk(self) -> Any:
+    def to_nltk(self) -> "nltk.Tree":
         """An `nltk.Tree`. Without labels, each constituent is an X and each tag a T."""
         import nltk
 

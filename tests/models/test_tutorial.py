@@ -58,5 +58,3 @@ def test_the_python_page(tmp_path, archive, monkeypatch, capsys):
     assert "(0, 4) A man sleeps .\n" in out and "(T Dogs)" in out
     assert "A  man  sleeps  ." in printed and len(variables["phrases"]) == 5
     assert variables["second"]["premise_tokens"] == ["Dogs", "bark", "."]
-
-

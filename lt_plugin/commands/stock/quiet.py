@@ -25,7 +25,9 @@ def quiet() -> Iterator[None]:
 class _EpochLine(TrainerCallback):
     """One line for each epoch."""
 
-    def on_start(self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: Any) -> None:
+    def on_start(
+        self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: object
+    ) -> None:
         self._since = time.monotonic()
 
     def on_epoch(  # type: ignore[override]
@@ -34,7 +36,7 @@ class _EpochLine(TrainerCallback):
         metrics: dict[str, Any],
         epoch: int,
         is_primary: bool = True,
-        **_: Any,
+        **_: object,
     ) -> None:
         scores = [name for _, name in trainer._metric_tracker.tracked_metrics]
         shown = [("training", "loss"), *(("validation", name) for name in scores)]

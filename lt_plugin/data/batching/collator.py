@@ -3,7 +3,7 @@
 from typing import Any
 
 import torch
-from allennlp.data import Batch, Instance, TensorDict
+from allennlp.data import Batch, Instance, TensorDict, TokenIndexer
 from allennlp.data.data_loaders.data_collator import DataCollator
 from allennlp.data.fields import LabelField, MetadataField, TextField
 from allennlp.data.token_indexers import SingleIdTokenIndexer
@@ -40,6 +40,6 @@ def _collate(fields: list[Any]) -> Any:
     return Batch(Instance({"field": field}) for field in fields).as_tensor_dict()["field"]
 
 
-def is_plain(indexer: Any) -> bool:
+def is_plain(indexer: TokenIndexer) -> bool:
     """Whether the indexer gives single ids, padded to the longest row and no further."""
     return type(indexer) is SingleIdTokenIndexer and not indexer._token_min_padding_length

@@ -93,7 +93,7 @@ class LabelSet:
             if not all(map(self.find, targets)):
                 raise ConfigurationError(f"{setting} must be among the labels, {names}")
 
-    def read(self, value: Any, usual_integers: Sequence[str] | None = None) -> str | None:
+    def read(self, value: object, usual_integers: Sequence[str] | None = None) -> str | None:
         """The label that `value` spells, or `None` if it says that there is none."""
         if self.says_none(value):
             return None
@@ -118,18 +118,18 @@ class LabelSet:
             "list them in `labels` or use the config `classifier`"
         )
 
-    def mapped(self, value: Any) -> Any:
+    def mapped(self, value: object) -> object:
         """What `label_map` makes of the value."""
         return self.label_map.get(_key(str(value)), value) if self.label_map else value
 
-    def says_none(self, value: Any) -> bool:
+    def says_none(self, value: object) -> bool:
         """Whether `value` marks a row as having no label."""
         if (key := _key(str(value))) in self.label_map:
             return self.label_map[key] == "-"
         is_mark = value is NO_CLASS or (self.nli and says_unlabelled(key))
         return is_mark and not self._spellings.same(key)
 
-    def is_position(self, value: Any) -> bool:
+    def is_position(self, value: object) -> bool:
         """Whether `value` is a number that stands for a label, and is not a label itself."""
         key = _key(str(value))
         return key.isdecimal() and key not in self.label_map and not self._spellings.same(key)
@@ -167,7 +167,7 @@ def _key(name: str) -> str:
     return re.sub(r" |(?<=[a-z])-(?=[a-z])", "_", " ".join(label_spelling(name).split()))
 
 
-def _new_label(value: Any) -> str:
+def _new_label(value: object) -> str:
     if isinstance(value, (list, dict)):
         raise ValueError(f"the label is a {type(value).__name__}, and a row takes one label")
     if not (text := label_spelling(value)):
@@ -182,7 +182,7 @@ def _new_label(value: Any) -> str:
     return " ".join(str(value).split())
 
 
-def _unknown(value: Any, names: Sequence[str]) -> str:
+def _unknown(value: object, names: Sequence[str]) -> str:
     return (
         f"unknown label {value!r}; the labels are {listed(names)}. Say which it means in the "
         f'reader\'s `label_map`, as in {{"{value}": "{names[0]}"}}, or map it to "-" for no label'

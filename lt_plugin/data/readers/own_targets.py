@@ -81,7 +81,7 @@ class OwnTargets(LabelColumn):
             return super()._label_part(row)
         return "label" if self.columns.names.keys() & {"label", "score"} == {"label"} else "score"
 
-    def _score_cell(self, row: Row) -> Any:
+    def _score_cell(self, row: Row) -> object:
         value = self.labels.mapped(self._required_value(row))
         return None if says_no_score(value) else value
 

@@ -50,7 +50,7 @@ class RawTextReader(SentencesReader):
         super().__init__(target, **kwargs)
         self.sample = sample
 
-    def _read(self, file_path: Any) -> Iterator[Instance]:
+    def _read(self, file_path: str | Path | list) -> Iterator[Instance]:
         if file_path == HELD_OUT:
             if not (self.serialization_dir and self._held_out.exists()):
                 raise SettingError(
@@ -89,7 +89,7 @@ class RawTextReader(SentencesReader):
         sentences = splitter.split(row for row, _ in rows)
         return ((row, NO_TARGET) for row in sentences)
 
-    def _training_rows(self, file_path: Any) -> list[Row]:
+    def _training_rows(self, file_path: str | Path | list) -> list[Row]:
         sources, skipped = corpus.sources_of(file_path), Counter[str]()
 
         def is_wanted(row: Row) -> bool:

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count, islice
-from typing import Any, Optional
+from pathlib import Path
+from typing import Optional
 
 from allennlp.common import FromParams
 from allennlp.common.checks import ConfigurationError
@@ -107,7 +108,7 @@ class RowReader(DatasetReader):
     def _labelled_rows(self, source: Source) -> Labelled:
         return self.targets.labelled(self.input.rows(source))
 
-    def _read(self, file_path: Any) -> Iterator[Instance]:
+    def _read(self, file_path: str | Path | list) -> Iterator[Instance]:
         names = [file_path] if isinstance(file_path, (str, os.PathLike)) else file_path
         if self.max_instances is not None:
             logger.warning("Reading no more than max_instances, %d rows", self.max_instances)

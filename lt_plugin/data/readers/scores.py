@@ -1,7 +1,6 @@
 """Scores, which are the labels of regression."""
 
 import math
-from typing import Any
 
 import torch
 from allennlp.data import Field
@@ -34,11 +33,11 @@ class ScoreField(Field[torch.Tensor]):
         return 1
 
 
-def says_no_score(value: Any) -> bool:
+def says_no_score(value: object) -> bool:
     return label_spelling(value) in ("-", "hidden")
 
 
-def read_score(value: Any) -> float | None:
+def read_score(value: object) -> float | None:
     """The number that a lone `value` spells, or `None` if it says that there is none.
 
     A file's scores are read together, by `lt_plugin.files.formats.numbers.read_numbers`.

@@ -49,7 +49,7 @@ class SentencesReader(TextReader):
             self.filter.before_reading,
         )
 
-    def text_to_instance(self, *sentences: str, **fields: Any) -> Instance:  # type: ignore[override]
+    def text_to_instance(self, *sentences: str, **fields: object) -> Instance:  # type: ignore[override]
         """Takes one sentence or a pair, and perhaps `label=`."""
         fields |= dict(zip(PAIR if len(sentences) > 1 else SINGLE, sentences, strict=False))
         row = Row("text_to_instance", 1, fields)

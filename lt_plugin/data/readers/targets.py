@@ -70,7 +70,7 @@ class LabelColumn(Targets):
         """The part of the row, as `Columns` names them, that is to be predicted."""
         return "label_text" if self._follows_label_text(row) else "label"
 
-    def _required_value(self, row: Row) -> Any:
+    def _required_value(self, row: Row) -> object:
         if (value := self.cell(row)) is not None:
             return value
         part = self._label_part(row)
@@ -90,7 +90,7 @@ class LabelColumn(Targets):
         number = self.columns.get("label", row.fields)
         return number is None or self.labels.is_position(number)
 
-    def _with_labels(self, rows: Iterator[Row], label: Callable[[Row], Any]) -> Labelled:
+    def _with_labels(self, rows: Iterator[Row], label: Callable[[Row], object]) -> Labelled:
         """Yields each row with its label. With `keep_unlabelled`, a file may have none at all."""
         first_without, any_with = None, False
         for row in self.columns.checked(rows):

@@ -116,11 +116,11 @@ class Columns:
         return f"`columns` names the {part} `{self.names[part]}`, but {row.listing()}"
 
 
-def says_unlabelled(value: Any) -> bool:
+def says_unlabelled(value: object) -> bool:
     return label_spelling(value) in NLI_MARKS
 
 
-def label_spelling(value: Any) -> str:
+def label_spelling(value: object) -> str:
     """A label without its case, and without what a spreadsheet adds to it.
 
     >>> [label_spelling(value) for value in (" Good", 1.0, "'-", "1,000")]

@@ -4,7 +4,6 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from more_itertools import peekable
 
@@ -18,7 +17,7 @@ _DECODER = json.JSONDecoder(parse_float=JsonNumber, parse_constant=lambda _: Non
 _BETWEEN_OBJECTS = re.compile(r"[\s,]*")
 
 
-def object_row(file: str, line: int, value: Any, depth: int = 8) -> Row:
+def object_row(file: str, line: int, value: object, depth: int = 8) -> Row:
     """A nested object's fields are columns too, down to `depth`, named by their dotted paths."""
     if not isinstance(value, dict):
         return Row(file, line, {}, "the row is not a JSON object")

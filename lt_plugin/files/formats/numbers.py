@@ -25,7 +25,7 @@ class JsonNumber(str):
     """A number as JSON spells it, so with a decimal point."""
 
 
-def readings(value: Any) -> dict[str, float]:
+def readings(value: object) -> dict[str, float]:
     """The number that `value` spells under each decimal mark that fits it.
 
     A spreadsheet may have put an apostrophe before it.
@@ -45,7 +45,7 @@ def readings(value: Any) -> dict[str, float]:
 
 
 def read_numbers(
-    cells: Iterable[tuple[Row, Any]], decimal: str | None = None
+    cells: Iterable[tuple[Row, object]], decimal: str | None = None
 ) -> Iterator[tuple[Row, float | None]]:
     """Yields each row with the number in its cell, in order. A cell that is `None` stays so.
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 from lt_plugin.files.errors import InputError
 from lt_plugin.files.formats.json_rows import object_row
@@ -13,7 +13,7 @@ MAGIC = b"PAR1\x15"
 _BATCH = 1024
 
 
-def parquet_rows(file: str, stream: Any) -> Iterator[Row]:
+def parquet_rows(file: str, stream: BinaryIO) -> Iterator[Row]:
     """A row's number stands in for its line. A class label comes as its name, or as `NO_CLASS`."""
     import pyarrow.parquet  # Only Parquet files pay for this import.
 
@@ -54,7 +54,7 @@ def _without_nanoseconds(field: Any) -> Any:
     return field
 
 
-def _class_names(metadata: dict[bytes, bytes]) -> dict[str, dict[int, Any]]:
+def _class_names(metadata: dict[bytes, bytes]) -> dict[str, dict[int, object]]:
     """For each `ClassLabel` column, the names of its numbers."""
     features = json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {})
     return {

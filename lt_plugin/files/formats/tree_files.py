@@ -197,7 +197,7 @@ def _with_tokens(tree: Tree, text: Any, tokens: list[str], settings: FileFormat)
     return tree.with_tokens(tokens)
 
 
-def _read(value: Any, settings: FileFormat, labelled: bool = False) -> Tree:
+def _read(value: object, settings: FileFormat, labelled: bool = False) -> Tree:
     if isinstance(value, list):
         return Tree(*read_lists(value, settings.max_tree_depth))
     if not isinstance(value, str):

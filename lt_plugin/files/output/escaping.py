@@ -18,7 +18,7 @@ _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
 _FORMULA = re.compile(r"(?!-\.*\Z|[-+][\d.,]*\d\.?([eE][-+]?\d+)?%?\Z|-(Inf|inf)\Z)[-=+@\t\r]")
 
 
-def json_line(value: Any, ascii: bool = False) -> str:
+def json_line(value: object, ascii: bool = False) -> str:
     """One line of valid JSON. NaN becomes null, and half of a surrogate pair U+FFFD.
 
     >>> json_line({"id": float("nan"), "text": "café"})
@@ -28,7 +28,7 @@ def json_line(value: Any, ascii: bool = False) -> str:
     return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def csv_line(values: Iterable[Any]) -> str:
+def csv_line(values: Iterable[object]) -> str:
     """One record of CSV. Text that a spreadsheet would run as a formula gets an apostrophe first.
 
     >>> print(csv_line(["a, b", -1.5, "=A1", None]))
@@ -48,7 +48,7 @@ def terminal_safe(text: str, keep: str = "\n\t") -> str:
     return printable(text, keep)
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: object) -> Any:
     if isinstance(value, (list, dict)):
         return json_line(value)
     if not isinstance(value, str):
@@ -56,7 +56,7 @@ def _cell(value: Any) -> Any:
     return terminal_safe("'" * bool(_FORMULA.match(value)) + value, keep="\r\n\t")
 
 
-def _valid(value: Any) -> Any:
+def _valid(value: object) -> object:
     if isinstance(value, str):
         return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
     if isinstance(value, float):

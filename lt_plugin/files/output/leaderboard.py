@@ -17,8 +17,8 @@ class LeaderboardWriter:
         self._file = file
         self._write(["pairID", "gold_label", *extra_columns])
 
-    def write(self, row: Row, prediction: Mapping[str, Any], extra: Sequence[Any] = ()) -> None:
+    def write(self, row: Row, prediction: Mapping[str, Any], extra: Sequence[object] = ()) -> None:
         self._write([prediction.get("id", row.line), prediction.get("label"), *extra])
 
-    def _write(self, values: Sequence[Any]) -> None:
+    def _write(self, values: Sequence[object]) -> None:
         self._file.write(csv_line(values) + "\n")

@@ -20,7 +20,7 @@ _ONLY_TO_TRAIN = re.compile(
 )
 
 
-def without_paths(settings: Any, folder: Path) -> Any:
+def without_paths(settings: object, folder: Path) -> object:
     """The settings for an archive in `folder`. Of a path that only training needs, a name stays."""
 
     def store(key: str, text: str) -> str:
@@ -37,7 +37,7 @@ def without_paths(settings: Any, folder: Path) -> Any:
     return _each_text(settings, store)
 
 
-def with_paths(settings: Any, folder: Path, but: Container[str] = ()) -> Any:
+def with_paths(settings: object, folder: Path, but: Container[str] = ()) -> Any:
     """The settings of an archive in `folder`, with their places restored, `but` at some keys."""
 
     def restore(key: str, text: str) -> str:
@@ -69,7 +69,7 @@ def _remembered(key: str) -> Path:
     return Path(cache, "lt_plugin", "places", key)
 
 
-def _each_text(value: Any, change: Callable[[str, str], str], key: str = "") -> Any:
+def _each_text(value: object, change: Callable[[str, str], str], key: str = "") -> object:
     if isinstance(value, dict):
         return {k: _each_text(v, change, f"{key}.{k}".lstrip(".")) for k, v in value.items()}
     if isinstance(value, list):

@@ -59,7 +59,7 @@ def exportable(parser: TrainedParser) -> TrainedParser:
     )
 
 
-def counterpart(part: Any) -> Any:
+def counterpart(part: Any) -> object:
     """Our version of a stock encoder or tokenizer, or `None`. A subclass gets none."""
     kind = type(part)
     if kind is WhitespaceTokenizer:

@@ -37,7 +37,7 @@ class OffersParser(Protocol):
 
 @runtime_checkable
 class _Describes(Protocol):
-    def describe(self, parse: Any, row: int) -> dict[str, Any]: ...
+    def describe(self, parse: object, row: int) -> dict[str, Any]: ...
 
 
 def parser_of(model: Model, reader: DatasetReader) -> TrainedParser:
@@ -136,7 +136,7 @@ class HostParser(TextParser):
         ]
 
 
-def _is_finite(value: Any) -> bool:
+def _is_finite(value: object) -> bool:
     if isinstance(value, (dict, list)):
         return all(map(_is_finite, value.values() if isinstance(value, dict) else value))
     return not isinstance(value, float) or math.isfinite(value)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import torch
 from torch import Tensor
+from torch.autograd.function import FunctionCtx
 
 Function = TypeVar("Function", bound=Callable)
 
@@ -16,7 +17,7 @@ def eager(function: Function) -> Function:
     """Keeps `torch.compile` out of a function, without the second that importing it takes."""
 
     @functools.wraps(function)
-    def call(*args: Any, **kwargs: Any) -> Any:
+    def call(*args: object, **kwargs: object) -> Any:
         if "torch._dynamo" in sys.modules and hasattr(torch, "compiler"):
             return torch.compiler.disable(function)(*args, **kwargs)
         return function(*args, **kwargs)
@@ -45,11 +46,11 @@ def first_order(backward: Callable) -> Callable:
 
 class _NoDerivative(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, result: Tensor, *causes: Tensor | None) -> Tensor:
+    def forward(ctx: FunctionCtx, result: Tensor, *causes: Tensor | None) -> Tensor:
         return result.detach()
 
     @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> None:
+    def backward(ctx: FunctionCtx, *grads: Tensor) -> None:
         raise RuntimeError("this encoder has no second derivative: you cannot differentiate twice")
 
 

@@ -1,7 +1,6 @@
 """The model card of an exported folder."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from lt_plugin.pipeline.export.description import TYPE
 from lt_plugin.pipeline.parser import TrainedParser
@@ -31,7 +30,7 @@ This card is the one file that may be edited: `lt_plugin.json` has the checksums
 """
 
 
-def model_card(parser: TrainedParser, settings: Any, weights: int) -> str:
+def model_card(parser: TrainedParser, settings: object, weights: int) -> str:
     """The text of `README.md`, for a parser and its described settings."""
     parts = list(dict.fromkeys(_part_names(settings)))
     kind = {("label", "probs"): "classifier", ("score",): "regressor"}.get(parser.answer_fields)
@@ -44,7 +43,7 @@ def model_card(parser: TrainedParser, settings: Any, weights: int) -> str:
     )
 
 
-def _part_names(settings: Any) -> Iterator[str]:
+def _part_names(settings: object) -> Iterator[str]:
     if isinstance(settings, dict) and TYPE in settings:
         yield settings[TYPE]
     if isinstance(settings, (dict, list)):

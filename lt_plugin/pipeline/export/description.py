@@ -84,7 +84,7 @@ class Describer:
         return described
 
 
-def build(described: Any, folder: Path, vocabularies: Mapping[str, Any]) -> Any:
+def build(described: object, folder: Path, vocabularies: Mapping[str, Any]) -> Any:
     """The value that `Describer.describe` described. Its weights are yet to be loaded."""
     if isinstance(described, list):
         return [build(each, folder, vocabularies) for each in described]

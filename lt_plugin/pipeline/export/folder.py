@@ -170,5 +170,5 @@ def _override(settings: dict[str, Any], path: str, value: Any) -> None:
         place[_index(place, last)] = value
 
 
-def _index(part: Any, key: str) -> Any:
+def _index(part: object, key: str) -> Any:
     return int(key) if isinstance(part, list) else key

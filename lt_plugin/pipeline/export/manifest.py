@@ -3,7 +3,6 @@
 import json
 import zlib
 from pathlib import Path
-from typing import Any
 
 from lt_plugin.files.errors import InputError
 from lt_plugin.pipeline.export.description import inside
@@ -54,7 +53,7 @@ def damaged(name: str, cause: str) -> InputError:
     return InputError(name, None, f"the exported model is damaged: {cause}")
 
 
-def write_json(path: Path, value: Any) -> None:
+def write_json(path: Path, value: object) -> None:
     path.write_bytes(json.dumps(value, indent=1).encode() + b"\n")
 
 

@@ -114,7 +114,7 @@ def add_attributes() -> None:
             Token.set_extension(name, getter=_getter(name), force=True)
 
 
-def _getter(name: str) -> Callable[[Span | Token], Any]:
+def _getter(name: str) -> Callable[[Span | Token], object]:
     def get(part: Span | Token) -> Any:
         span = part if isinstance(part, Span) else part.doc[part.i : part.i + 1]
         return _OF_WHITE_SPACE[name] if span.text.isspace() else getattr(_Node(span), name)()

@@ -68,7 +68,7 @@ class EncoderFiles:
             raise self.error("it has no tokenizer that gives character offsets")
         return loaded.backend_tokenizer
 
-    def load(self, loader: str, is_fetched: bool = False, **settings: Any) -> Any:
+    def load(self, loader: str, is_fetched: bool = False, **settings: object) -> Any:
         """`from_pretrained` of one of transformers' classes, such as `AutoModel`."""
         import transformers
 

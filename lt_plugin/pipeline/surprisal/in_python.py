@@ -36,7 +36,7 @@ def surprisal_of(
     if isinstance(sentences, str) and os.path.isfile(sentences):
         logger.warning("%r is taken for a sentence; to read that file, give a Path", sentences)
 
-    def words(item: Any, number: int) -> list[UserWord]:
+    def words(item: object, number: int) -> list[UserWord]:
         is_split = not isinstance(item, Tree) and (tokenized or isinstance(item, (list, tuple)))
         row, sentence = _row({}, number + 1), read(item, number, tokenized)
         found = words_of(runner.reader, row, sentence, runner.split and is_split)

@@ -83,7 +83,7 @@ class GivenTrees:
         self.memory.update(zip(new, map(self._for_encoder, found), strict=True))
         return [self.memory[key] for key in keys]
 
-    def _for_encoder(self, parsed: Parsed) -> Any:
+    def _for_encoder(self, parsed: Parsed) -> object:
         if not parsed.is_finite or parsed.tree is None:
             text = " ".join(parsed.sentence.words)
             raise SettingError(f"`parser` fails on {text!r}: {NOT_FINITE}")

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from lt_plugin.nn._kernels.triton import bssr, runtime
 from lt_plugin.nn.backend import TRITON_BEAM, TRITON_NARROW_BEAM
+from lt_plugin.nn.cells import TreeLstmCell
 from lt_plugin.nn.layout import Sentences
 from lt_plugin.nn.layout.autograd import eager, first_order
 from lt_plugin.nn.parse import Beams
@@ -31,7 +32,7 @@ class _Settings(NamedTuple):
 def run(
     sentences: Sentences,
     words: Tensor,
-    cell: Any,
+    cell: TreeLstmCell,
     scorer: Any,
     places: int,
     trees: int,

@@ -7,12 +7,13 @@ import triton
 from torch import Tensor
 
 from lt_plugin.nn._kernels.triton import cky, runtime
+from lt_plugin.nn.cells.tree_lstm import TreeLstmCell
 from lt_plugin.nn.layout import ChartIndex, Sentences
 from lt_plugin.nn.layout.autograd import eager, first_order
 
 
 def run(
-    sentences: Sentences, words: Tensor, cell: Any, query: Tensor, soft: bool, nodes: bool
+    sentences: Sentences, words: Tensor, cell: TreeLstmCell, query: Tensor, soft: bool, nodes: bool
 ) -> tuple[Tensor, Tensor, Tensor | None]:
     index = ChartIndex(sentences)
     with runtime.on_device(words.device):

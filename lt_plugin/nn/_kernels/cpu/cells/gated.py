@@ -5,7 +5,6 @@ padding. The first two maps are W1 and W2.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 import torch
@@ -17,6 +16,7 @@ from lt_plugin.nn._kernels.cpu.runtime.group import Gradients, Weights
 from lt_plugin.nn._kernels.cpu.runtime.jit import helper, kernel
 from lt_plugin.nn._kernels.cpu.runtime.simd import LANES, load, store, total, zeros
 from lt_plugin.nn._kernels.cpu.runtime.vectors import Floats, Integers, add, gelu, sigmoid
+from lt_plugin.nn.cells.gated import GatedCell
 
 W1, W2 = range(2)
 GAIN, BIAS, MEAN, EPSILON = range(4)
@@ -26,7 +26,7 @@ STATE, NORMED, CHILDREN, SLOPES, HIDDEN, GATES, SCALE = 0, 1, 2, 4, 8, 12, 16
 PARENT = 17
 
 
-def maps(cell: Any) -> list[Map]:
+def maps(cell: GatedCell) -> list[Map]:
     d = cell.hidden_dim
     return [
         Map(pad(linear.weight.view(4 * d, -1, d)).flatten(1), linear.bias, d)
@@ -34,7 +34,7 @@ def maps(cell: Any) -> list[Map]:
     ]
 
 
-def vector(cell: Any) -> Tensor:
+def vector(cell: GatedCell) -> Tensor:
     constants = (torch.full_like(cell.norm.bias, x) for x in (1 / cell.hidden_dim, cell.norm.eps))
     return pad(torch.stack([cell.norm.weight, cell.norm.bias, *constants])).flatten()
 

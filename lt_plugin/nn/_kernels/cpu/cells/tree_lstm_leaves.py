@@ -3,8 +3,6 @@
 A group's memory begins with each word's embedding and its three gates.
 """
 
-from typing import Any
-
 import numpy as np
 from torch import Tensor
 from torch.nn import functional as F
@@ -16,17 +14,18 @@ from lt_plugin.nn._kernels.cpu.runtime.group import Gradients, Group, Weights
 from lt_plugin.nn._kernels.cpu.runtime.jit import kernel
 from lt_plugin.nn._kernels.cpu.runtime.simd import LANES
 from lt_plugin.nn._kernels.cpu.runtime.vectors import Floats, Integers, copy
+from lt_plugin.nn.cells import TreeLstmCell
 
 LEAF, LEFT, RIGHT = range(3)
 
 
-def maps(cell: Any) -> list[Map]:
+def maps(cell: TreeLstmCell) -> list[Map]:
     """The maps `LEAF`, `LEFT` and `RIGHT`, which come first. `LEFT` carries the bias."""
     u_left, u_right = cell.U.chunk(2, 1)
     return [leaf_map(cell), gate_map(u_left, cell.b), gate_map(u_right, None)]
 
 
-def leaf_map(cell: Any) -> Map:
+def leaf_map(cell: TreeLstmCell) -> Map:
     weight, bias = cell.leaf_weights()
     return Map(weight, bias, cell.hidden_dim)
 

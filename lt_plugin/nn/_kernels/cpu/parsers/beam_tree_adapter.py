@@ -15,6 +15,7 @@ from lt_plugin.nn._kernels.cpu.runtime.arena import Arena
 from lt_plugin.nn._kernels.cpu.runtime.function import Map, pad, run_parser
 from lt_plugin.nn._kernels.cpu.runtime.group import Arrays, Group, Weights, beam_outputs
 from lt_plugin.nn._kernels.cpu.runtime.vectors import Floats, Integers
+from lt_plugin.nn.cells import GatedCell
 from lt_plugin.nn.layout import Sentences
 from lt_plugin.nn.parse import Beams
 
@@ -22,7 +23,7 @@ from lt_plugin.nn.parse import Beams
 def run(
     sentences: Sentences,
     leaves: Tensor,
-    cell: Any,
+    cell: GatedCell,
     scorer: Any,
     places: int,
     trees: int,

@@ -14,6 +14,7 @@ from lt_plugin.nn._kernels.cpu.runtime.arena import Arena
 from lt_plugin.nn._kernels.cpu.runtime.function import Map, pad, run_parser
 from lt_plugin.nn._kernels.cpu.runtime.group import Arrays, Group, Weights, beam_outputs
 from lt_plugin.nn._kernels.cpu.runtime.vectors import Floats, Integers
+from lt_plugin.nn.cells import TreeLstmCell
 from lt_plugin.nn.layout import Sentences
 from lt_plugin.nn.parse import Beams
 
@@ -21,7 +22,7 @@ from lt_plugin.nn.parse import Beams
 def run(
     sentences: Sentences,
     words: Tensor,
-    cell: Any,
+    cell: TreeLstmCell,
     scorer: Any,
     places: int,
     trees: int,

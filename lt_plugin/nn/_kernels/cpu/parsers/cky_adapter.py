@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -16,13 +15,14 @@ from lt_plugin.nn._kernels.cpu.runtime.arena import Arena
 from lt_plugin.nn._kernels.cpu.runtime.function import pad, run_parser
 from lt_plugin.nn._kernels.cpu.runtime.group import Arrays, Group, Weights, tree_outputs
 from lt_plugin.nn._kernels.cpu.runtime.vectors import Floats, Integers
+from lt_plugin.nn.cells import TreeLstmCell
 from lt_plugin.nn.layout import Sentences
 
 SHARED_LENGTH = 100  # In inference, all threads work on a sentence this long together.
 
 
 def run(
-    sentences: Sentences, words: Tensor, cell: Any, query: Tensor, soft: bool, nodes: bool
+    sentences: Sentences, words: Tensor, cell: TreeLstmCell, query: Tensor, soft: bool, nodes: bool
 ) -> tuple[Tensor, Tensor, Tensor | None]:
     with torch.no_grad():  # |h| < 1, so this bounds either child's share of any gate.
         largest = (cell.U.abs().view(len(cell.b), 2, -1).sum(2).amax(1) + cell.b.abs()).max()

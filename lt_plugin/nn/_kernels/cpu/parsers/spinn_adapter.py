@@ -13,12 +13,18 @@ from lt_plugin.nn._kernels.cpu.runtime.arena import Arena
 from lt_plugin.nn._kernels.cpu.runtime.function import Map, pad, run_parser
 from lt_plugin.nn._kernels.cpu.runtime.group import Arrays, Group, Weights, tree_outputs
 from lt_plugin.nn._kernels.cpu.runtime.vectors import Floats, Integers
+from lt_plugin.nn.cells import TreeLstmCell
 from lt_plugin.nn.layout import Sentences
 from lt_plugin.nn.parse import Parse, Transitions
 
 
 def run(
-    sentences: Sentences, words: Tensor, cell: Any, tracker: Any, thresholds: Tensor, nodes: bool
+    sentences: Sentences,
+    words: Tensor,
+    cell: TreeLstmCell,
+    tracker: Any,
+    thresholds: Tensor,
+    nodes: bool,
 ) -> Transitions:
     lstm = tracker.lstm
     from_frontier = reversed(lstm.weight_ih.chunk(3, 1))

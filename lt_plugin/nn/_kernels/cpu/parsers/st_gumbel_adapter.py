@@ -14,13 +14,14 @@ from lt_plugin.nn._kernels.cpu.runtime.arena import Arena
 from lt_plugin.nn._kernels.cpu.runtime.function import pad, run_parser
 from lt_plugin.nn._kernels.cpu.runtime.group import Arrays, Group, Weights, tree_outputs
 from lt_plugin.nn._kernels.cpu.runtime.vectors import Floats, Integers
+from lt_plugin.nn.cells import TreeLstmCell
 from lt_plugin.nn.layout import Sentences
 
 
 def run(
     sentences: Sentences,
     words: Tensor,
-    cell: Any,
+    cell: TreeLstmCell,
     scorer: Any,
     temperature: float,
     noise: Sequence[Tensor] | None,

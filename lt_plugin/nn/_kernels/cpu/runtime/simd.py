@@ -5,12 +5,14 @@ processor has, and may fuse a multiply with an add but never reorders a sum.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
 from numba import config, extending, types
+from numba.core.base import BaseContext
 from numba.core.codegen import get_host_cpu_features
+from numba.core.typing import Signature
 from numba.extending import models, overload, register_model
 
 # The floats in a register. Numba's cache is keyed by the same list of features.
@@ -38,18 +40,26 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, vector.llvm)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
+def _address(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    signature: Signature,
+    args: Sequence[ir.Value],
+    vector: Vector,
+) -> ir.Value:
     array = context.make_array(signature.args[0])(context, builder, args[0])
     offset = context.cast(builder, args[1], signature.args[1], types.intp)
     return builder.bitcast(builder.gep(array.data, [offset]), vector.llvm.as_pointer())
 
 
-def _shuffle(builder: Any, value: Any, lanes: list[int]) -> Any:
+def _shuffle(builder: ir.IRBuilder, value: ir.Value, lanes: list[int]) -> ir.Value:
     mask = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
     return builder.shuffle_vector(value, value, mask)
 
 
-def _broadcast(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+def _broadcast(
+    context: BaseContext, builder: ir.IRBuilder, value: ir.Value, kind: types.Type, vector: Vector
+) -> ir.Value:
     if isinstance(kind, Vector):
         return value
     scalar = context.cast(builder, value, kind, types.float32)
@@ -57,10 +67,15 @@ def _broadcast(context: Any, builder: Any, value: Any, kind: Any, vector: Vector
     return _shuffle(builder, first, [0] * vector.lanes)
 
 
-def _loader(vector: Vector) -> Any:
+def _loader(vector: Vector) -> Callable:
     @intrinsic
-    def load(_: Any, array: Any, offset: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def load(_: object, array: types.Array, offset: types.Integer) -> Any:
+        def generate(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            args: Sequence[ir.Value],
+        ) -> ir.Value:
             return builder.load(_address(context, builder, signature, args, vector), align=4)
 
         return vector(array, offset), generate
@@ -73,18 +88,24 @@ load_wide = _loader(Vector(2 * LANES))
 
 
 @intrinsic
-def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+def store(
+    _: object, array: types.Array, offset: types.Integer, value: Vector
+) -> tuple[Signature, Callable]:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> None:
         builder.store(args[2], _address(context, builder, signature, args, value), align=4)
 
     return types.void(array, offset, value), generate
 
 
 @intrinsic
-def element(_: Any, array: Any, offset: Any) -> Any:
+def element(_: object, array: types.Array, offset: types.Integer) -> tuple[Signature, Callable]:
     """`array[offset]`, without the test for a negative index."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> ir.Value:
         data = context.make_array(array)(context, builder, args[0]).data
         return builder.load(builder.gep(data, [args[1]]))
 
@@ -92,16 +113,18 @@ def element(_: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
-def zeros(_: Any) -> Any:
+def zeros(_: object) -> tuple[Signature, Callable]:
     vector = Vector(LANES)
     return vector(), lambda *_: vector.llvm(None)
 
 
 @intrinsic
-def total(_: Any, value: Any) -> Any:
+def total(_: object, value: Vector) -> tuple[Signature, Callable]:
     """The sum of the lanes."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> ir.Value:
         sums, lanes = args[0], value.lanes
         while lanes > 1:
             lanes //= 2
@@ -113,10 +136,12 @@ def total(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def low_bits_as_exponent(_: Any, value: Any) -> Any:
+def low_bits_as_exponent(_: object, value: Vector) -> tuple[Signature, Callable]:
     """Moves each lane's nine lowest bits to where a float has its sign and exponent."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> ir.Value:
         integers = ir.VectorType(ir.IntType(32), value.lanes)
         shifted = builder.shl(builder.bitcast(args[0], integers), integers([23] * value.lanes))
         return builder.bitcast(shifted, value.llvm)
@@ -124,12 +149,12 @@ def low_bits_as_exponent(_: Any, value: Any) -> Any:
     return value(value), generate
 
 
-def _lanewise(emit: Callable) -> Any:
+def _lanewise(emit: Callable) -> Callable:
     @intrinsic
-    def operation(_: Any, a: Any, b: Any) -> Any:
+    def operation(_: Any, a: Any, b: Any) -> tuple[Signature, Callable]:
         vector = a if isinstance(a, Vector) else b
 
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
             operands = zip(args, signature.args, strict=True)
             return emit(builder, *(_broadcast(context, builder, *x, vector) for x in operands))
 
