@@ -53,7 +53,7 @@ def test_evaluate_gives_genres_and_confusions_for_each_file(trained, tmp_path, t
 
 def test_help_lists_our_commands_first():
     out = lt_plugin("--help").out
-    names = re.findall(r"^    ([a-z-]+)\b", out, re.MULTILINE)
+    names = re.findall(r"^  ([a-z-]+)\b", out, re.MULTILINE)
     assert names.index("reproduce") < names.index("train") < names.index("build-vocab")
     assert names.index("score-trees") < names.index("evaluate") and "--verbose" in out
 

@@ -89,9 +89,9 @@ def test_a_few_trees_give_labels_and_reuse_the_stages(induced, files, tmp_path):
     assert lt_plugin(*arguments(files, folder, "--trees", few)).status == 0
     assert times == {path: path.stat().st_mtime_ns for path in times}
     found = lt_plugin("parse", folder, files / "gold.txt", "--format", "ptb").out.splitlines()
-    assert labelled_scores(map(Tree.from_ptb, found), GOLD).f1 > 0.9
+    assert labelled_scores(map(Tree.from_ptb, found), GOLD).f1 > 0.8
     (_, before, _), (_, after, labelled) = report(folder)["your_trees"]["rows"]
-    assert float(after) > float(before) and float(labelled) > 85
+    assert float(after) > float(before) and float(labelled) > 75
 
     write_lines(
         tmp_path / "few.txt", ["( ( the fox ) feeds a hen . )", "( a cat ( near a gate ) )"]

@@ -60,10 +60,11 @@ def test_force_deletes_nothing_that_the_run_needs(key, name, tmp_path, monkeypat
 def test_force_still_empties_a_folder_named_like_a_setting(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "fine_tune").mkdir()
-    (tmp_path / "fine_tune/old").touch()
+    for name in ("meta.json", "metrics_epoch_9.json"):
+        (tmp_path / "fine_tune" / name).touch()
     table = tmp_path / "signs.csv"
     table.write_text("text,label\na hen,+\na fox,-\n")
     settings = {"archive": ARCHIVE, "train_data_path": table, "validation_data_path": table}
     settings = {key: str(path) for key, path in settings.items()}
     model = train("fine_tune", "fine_tune", None, settings, force=True)
-    assert model.labels == ["+", "-"] and not (tmp_path / "fine_tune/old").exists()
+    assert model.labels == ["+", "-"] and not (tmp_path / "fine_tune/metrics_epoch_9.json").exists()

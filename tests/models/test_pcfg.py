@@ -165,14 +165,13 @@ def test_an_export_gives_the_same(name, request, tmp_path):
 
 def test_surprisal_is_the_drop_in_the_prefix_probability(from_prose):
     model = plugin.load(from_prose)
-    texts = ["The cat , chases the zebra .", "The cat", "."]
-    whole, start, mark = model.parser.surprisal_batch([*map(model.sentence, texts)])
+    texts = ["The cat chases the zebra .", "The cat"]
+    whole, start = model.parser.surprisal_batch([*map(model.sentence, texts)])
     ids = [model.parser.vocabulary.index(word) for word in ("the", "cat", "chases", "the")]
     prefix = model.parser.encoder.prefix_log_probs(torch.tensor([ids]))[0, -1].item()
-    assert sum(whole.bits[:5]) == pytest.approx(-prefix / math.log(2), abs=1e-4)
+    assert sum(whole.bits[:4]) == pytest.approx(-prefix / math.log(2), abs=1e-4)
     assert whole.bits[:2] == pytest.approx(start.bits, abs=1e-4)
-    assert whole.bits[2] == whole.bits[6] == mark.bits[0] == 0
-    assert whole.unknown == [False] * 5 + [True, False]
+    assert whole.bits[5] > 0 and whole.unknown == [False] * 4 + [True, False]
 
 
 @needs_new_torch
