@@ -36,7 +36,7 @@ _SAMPLE, _SAMPLED_CHARACTERS = 2000, 2000  # The lines that decide a layout, and
 _WIDEST_WRAP = 200
 _MOST_LINES = 10_000  # Of a paragraph, which is held in memory.
 _STOP = rf"[,.[{scripts.STOP}\p{{Terminal_Punctuation}}--\p{{ASCII}}]]\p{{Cf}}*"
-_ATTACHED_STOP = regex.compile(rf"(?V1)[\w\p{{Cf}}]{_STOP}(\s|$|(?<!\p{{ASCII}}))")
+_ATTACHED_STOP = regex.compile(rf"(?V1)[^\s.]{_STOP}(\s|$|(?<!\p{{ASCII}}))")
 _DETACHED_STOP = regex.compile(rf"(?V1)\s{_STOP}(\s|$)")
 _ENDS_SENTENCE = regex.compile(rf"(?V1r)[{scripts.STOP}]\W*$")
 # What goes to the tokenizer at a time. Dashes end a piece as spaces do.
@@ -167,7 +167,7 @@ def _needs_splitting(row: Row) -> bool:
 
 
 def _is_tokenized(lines: Sequence[str]) -> bool:
-    """Whether commas and full stops stand apart, or there are none and spaces part short words.
+    """Whether commas and full stops stand apart, or several lines of short words have none.
 
     >>> _is_tokenized(["Mr. Li left , and I stayed ."]), _is_tokenized(["Li left, and I stayed."])
     (True, False)
@@ -177,9 +177,11 @@ def _is_tokenized(lines: Sequence[str]) -> bool:
     if attached or detached:
         return detached > attached
     runs = text.split()
+    if len(lines) == 1 and not is_unspaced(text):
+        return False
     if is_unspaced(text) and sum(len([*scripts.cut(run)]) for run in runs) > 1.5 * len(runs):
         return False
-    return not re.search(r"\w[!?]", text) and sum(map(len, runs)) < 10 * len(runs)
+    return not re.search(r"[^\s!?][!?]", text) and sum(map(len, runs)) < 10 * len(runs)
 
 
 def _wrap_width(rows: Sequence[Row]) -> int | None:

@@ -9,6 +9,9 @@ from lt_plugin.trees.spacing import UNSPACED_LETTER, is_unspaced
 STOP = r"\p{Sentence_Terminal}[\p{Tibetan}&&\p{Terminal_Punctuation}]"
 """The marks that end a sentence, for a character class."""
 
+EMOJI = regex.compile(r"(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X")
+"""One picture, which may take several characters, such as a flag."""
+
 _STOPS = regex.compile(rf"[{STOP}]+", regex.V1)
 # Direction marks and zero-width spaces are no part of a word.
 _INVISIBLE = regex.compile(r"[\p{Bidi_Control}\p{Line_Break=ZW}]")
@@ -16,6 +19,7 @@ _MARK = r"[\p{Terminal_Punctuation}--\p{ASCII}]"
 _CUT = regex.compile(
     rf"""(?V1x)
     ( {UNSPACED_LETTER} [{UNSPACED_LETTER}\p{{M}}\u0f0b]*  # Tibetan parts syllables by a dot.
+    | {EMOJI.pattern}
     | (?<!\d) {_MARK} | {_MARK} (?!\d)
     | (?<=[\p{{Ll}}\p{{Lo}}--\p{{Latin}}] \p{{M}}*) \. (?![\w.])  # spaCy knows only some letters.
     )"""

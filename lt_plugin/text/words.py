@@ -66,11 +66,11 @@ def _split_any_script(run: str, language: str) -> list[Word]:
     rules = _installed_rules(language)
     if run.isascii() or not _is_rule_based(rules):
         return _split(run, rules)
-    return [
-        token
-        for part in scripts.cut(run)
-        for token in ([word(part)] if is_unspaced(part) else _split(part, rules))
-    ]
+    words: list[Word] = []
+    for part in scripts.cut(run):
+        is_word = is_unspaced(part) or scripts.EMOJI.fullmatch(part)
+        words += [word(part)] if is_word else _split(part, rules)
+    return words
 
 
 @lru_cache(maxsize=1 << 18)

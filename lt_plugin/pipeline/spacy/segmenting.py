@@ -34,6 +34,11 @@ def find_words(doc: Doc, tokenizer: Callable[[str], Doc]) -> None:
         with doc.retokenize() as changes:
             for found in regex.finditer(rf"(?V1){UNSPACED_LETTER}+|[\p{{Latin}}\d]+", doc.text):
                 changes.merge(doc.char_span(*found.span()))  # type: ignore[arg-type]
+    emoji = (found.span() for found in scripts.EMOJI.finditer(doc.text))
+    spans = (doc.char_span(start, end, alignment_mode="expand") for start, end in emoji)
+    with doc.retokenize() as changes:
+        for span in spacy.util.filter_spans(span for span in spans if span and len(span) > 1):
+            changes.merge(span)
     with doc.retokenize() as changes:
         for token in doc:
             if len(parts := _parts(token.text)) > 1:
