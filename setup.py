@@ -6,7 +6,7 @@ from setuptools.command.build_py import build_py
 TO_USE_A_MODEL = [
     *("torch", "transformers", "tokenizers", "huggingface_hub", "safetensors"),
     "numba>=0.60,<0.69",  # The kernels use its code generator and its cache.
-    *("spacy", "icu4py", "regex", "nltk", "pyparsing", "chardet>=7.8", "pyarrow"),
+    *("spacy", "icu4py>=1", "regex", "nltk", "pyparsing", "chardet>=7.8", "pyarrow"),
     *("filelock", "more-itertools", "requests", "tenacity>=8.3", "tqdm", "wcwidth", "wrapt"),
 ]
 # AllenNLP 2.10.1 pins a torch that rules out Python 3.11 and current GPUs. So there it is

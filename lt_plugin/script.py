@@ -1,6 +1,8 @@
 """`lt-plugin`: our commands and AllenNLP's. AllenNLP is loaded only for those that need it."""
 
 import argparse
+import atexit
+import gc
 import multiprocessing
 import os
 import sys
@@ -67,6 +69,9 @@ def _run(name: str) -> None:
     elif name not in ours and name not in _STOCK_COMMANDS and not find_spec("allennlp"):
         raise SettingError(f"there is no command {name}; see lt-plugin --help")
     elif name in ours and not ours[name].needs_allennlp(args := parser.parse_args()):
+        # Searching the libraries' objects for garbage would slow the start and the exit.
+        gc.set_threshold(50_000, 50)
+        atexit.register(gc.freeze)
         with ending_on_signals(), console():
             args.func(args)
     else:

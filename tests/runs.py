@@ -11,6 +11,7 @@ import signal
 import sys
 import tarfile
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -30,6 +31,11 @@ TINY = {
     "data_loader.batch_sampler.batch_size": 16,
 }
 PAIR = {"premise": "The (old) Fox chases a hen.", "hypothesis": "Zebras"}
+
+
+needs_safetensors = pytest.mark.skipif(
+    version("transformers") < "4.3", reason="AllenNLP's own pins are older than these files"
+)
 
 
 def write_jsonl(path, rows):

@@ -12,7 +12,7 @@ from spacy.tokens import Doc
 
 from lt_plugin import load
 from lt_plugin.pipeline.spacy.attributes import add_attributes
-from tests.runs import FIXTURES, lt_plugin, read_jsonl
+from tests.runs import FIXTURES, lt_plugin, needs_safetensors, read_jsonl
 from tests.test_stored_files import assert_same
 
 STORED = FIXTURES / "0.3.0"
@@ -34,14 +34,22 @@ def _inside(unpacked, monkeypatch):
     monkeypatch.chdir(unpacked)
 
 
-@pytest.mark.parametrize("case", RESULTS, ids=lambda case: " ".join(case["arguments"][:2]))
+def marked(value, place):
+    """These run on transformers' own code, which must be able to read the encoder's files."""
+    needs = [needs_safetensors] if "fine_tuned" in place or "transformer" in place else []
+    return pytest.param(value, marks=needs, id=place)
+
+
+@pytest.mark.parametrize("case", [marked(c, " ".join(c["arguments"][:2])) for c in RESULTS])
 def test_a_model_gives_what_it_did(case):
     done = lt_plugin(*case["arguments"])
     assert done.status == 0
     assert_same(read_jsonl(done.out), case["output"])
 
 
-@pytest.mark.parametrize("place", ["exports/forest", "archives/span_parser_fine_tuned.tar.gz"])
+@pytest.mark.parametrize(
+    "place", [marked(p, p) for p in ("exports/forest", "archives/span_parser_fine_tuned.tar.gz")]
+)
 def test_a_model_exports_again(place, tmp_path):
     load(place).export(tmp_path / "again")
     (case,) = [case for case in RESULTS if case["arguments"][1] == place]

@@ -25,7 +25,7 @@ from lt_plugin.trees import Span, Tree
 MOST_STEPS = 100
 
 _FOLDS, _MOST_HELD_OUT, _USUAL_TREES = 4, 100, 50
-_THRESHOLDS = (0.0, 0.2, 0.3, 0.4, 0.5, 0.6)
+_THRESHOLDS, _DOUBTS = (0.0, 0.2, 0.3, 0.4, 0.5, 0.6), (0.0, 0.7, 1.5, 2.5)
 
 
 class Scores(NamedTuple):
@@ -93,9 +93,11 @@ def adapt(
         trial = _Trial(student, lessons, stops)
         steps, threshold = trial.best_structure()
         naming = trial.best_naming(steps, threshold)
-        held_out = trial.parses(steps, naming, threshold)
+        tried = {doubt: trial.parses(steps, naming, threshold, doubt) for doubt in _DOUBTS}
+        doubt = min(tried, key=lambda doubt: _wrong_words(tried[doubt]))
+        held_out = tried[doubt]
         found = student.learn(lessons, sorted({steps, naming}))
-    student.take(found[steps], found[naming])
+    student.take(found[steps], found[naming], doubt)
     student.parser.threshold = threshold
     said = [case for parsed in held_out for case in outcomes(parsed, parsed.sentence.tree)]
     if student.parser.calibration and said:
@@ -121,10 +123,12 @@ class _Trial:
                 )
                 self.held_out += self._folds[-1][0]
 
-    def parses(self, structure: int, naming: int, threshold: float) -> list[Parsed]:
+    def parses(
+        self, structure: int, naming: int, threshold: float, doubt: float = 0.0
+    ) -> list[Parsed]:
         self._student.parser.threshold, found = threshold, []
         for lessons, weights in self._folds:
-            self._student.take(weights[structure], weights[naming])
+            self._student.take(weights[structure], weights[naming], doubt)
             found += _parse(self._student.parser, lessons)
         return found
 
@@ -205,6 +209,16 @@ def _counts(parsed: Parsed, labelled: bool) -> tuple[int, int]:
             if (a, b) in given or any(a < c < b < d or c < a < d < b for c, d in given)
         }
     return 2 * len(wanted & found), len(wanted) + len(found)
+
+
+def _wrong_words(parses: Sequence[Parsed]) -> int:
+    """How many phrases of one word only the parser has, or only the user's whole trees."""
+
+    def phrases(tree: Tree) -> set[tuple[Span, tuple[str, ...]]]:
+        return {((a, b), chain) for (a, b), chain in tree.labels.items() if b - a == 1}
+
+    pairs = ((parsed.tree, parsed.sentence.tree) for parsed in parses)
+    return sum(len(phrases(a) ^ phrases(b)) for a, b in pairs if a and b and is_whole(b))
 
 
 def _sentence_f1(parsed: Parsed) -> float:

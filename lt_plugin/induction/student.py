@@ -88,12 +88,17 @@ class Student:
         named = self.parser.network.state_dict().items()
         return {name: w.clone() for name, w in named if name.startswith(_STRUCTURE + _NAMING)}
 
-    def take(self, structure: Weights, naming: Weights) -> None:
-        """Takes each part from one result of `weights`."""
+    def take(self, structure: Weights, naming: Weights, doubt: float = 0.0) -> None:
+        """Takes each part from one result of `weights`.
+
+        `doubt` is added to the log-odds that a single word is no phrase by itself.
+        """
         chosen = {
             name: (structure if name.startswith(_STRUCTURE) else naming)[name] for name in naming
         }
         self.parser.network.load_state_dict(chosen, strict=False)
+        if self.parser.labels:
+            self.parser.network.to_label.output.bias.data[0] += doubt
 
     def learn(self, lessons: Sequence[Lesson], stops: Sequence[int]) -> dict[int, Weights]:
         """Starts afresh, and gives the weights after each of these numbers of steps."""

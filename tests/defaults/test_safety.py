@@ -23,7 +23,7 @@ from lt_plugin.pipeline.span.features import PretrainedFeatures
 from lt_plugin.trees import to_ptb
 from tests.defaults import TEXT
 from tests.languages import tiny_encoder, treebank, write_lines
-from tests.runs import FIXTURES, config_folder, lt_plugin
+from tests.runs import FIXTURES, config_folder, lt_plugin, needs_safetensors
 
 WORDS = [["the", "old", "cats", "."]]
 TINY = {"grammar": {"nonterminals": 4, "preterminals": 4, "symbol_dim": 8}, "grammar_steps": 3}
@@ -125,6 +125,7 @@ def test_offline_the_message_says_what_to_fetch(hub, monkeypatch):
 
 
 @pytest.mark.parametrize("trainable", [False, True])
+@needs_safetensors
 def test_missing_weights_are_refused_by_name(tmp_path, trainable):
     file = Path(tiny_encoder(tmp_path / "E"), "model.safetensors")
     whole = {name: w.clone() for name, w in safetensors.torch.load_file(file).items()}
@@ -237,6 +238,7 @@ def test_force_deletes_only_a_run(trained, toy_data, tmp_path):
     assert train(run) == 0
 
 
+@pytest.mark.skipif(torch.__version__ < "2", reason="torch 1 aborts at a failed write")
 def test_a_full_disk_gets_one_message(home):
     assert lt_plugin("export", "P", "X").status == 0
     with full_disk(10_000):

@@ -90,6 +90,7 @@ def test_a_few_trees_give_labels_and_reuse_the_stages(induced, files, tmp_path):
     assert times == {path: path.stat().st_mtime_ns for path in times}
     found = lt_plugin("parse", folder, files / "gold.txt", "--format", "ptb").out.splitlines()
     assert labelled_scores(map(Tree.from_ptb, found), GOLD).f1 > 0.8
+    assert all(b - a > 1 for tree in map(Tree.from_ptb, found) for a, b in tree.labels)
     (_, before, _), (_, after, labelled) = report(folder)["your_trees"]["rows"]
     assert float(after) > float(before) and float(labelled) > 75
 

@@ -13,6 +13,7 @@ from lt_plugin.pipeline.span.features import PretrainedFeatures
 from lt_plugin.pipeline.span.frozen_bert import FrozenBert
 from lt_plugin.pipeline.span.transformers_encoder import TransformersEncoder
 from tests.languages import tiny_encoder, treebank
+from tests.runs import needs_safetensors
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +96,7 @@ def test_mistakes_are_named(name, tmp_path):
         FeatureStore(tmp_path / "notes", PretrainedFeatures(name))([["a"]])
 
 
+@needs_safetensors
 @pytest.mark.parametrize("kind", ["bert", "roberta"])
 def test_the_fast_encoder_is_transformers_own(name, tmp_path, kind):
     from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer

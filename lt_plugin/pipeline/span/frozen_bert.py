@@ -1,4 +1,4 @@
-"""BERT and RoBERTa for inference alone: with no padding, and in integers if that is allowed."""
+"""BERT and RoBERTa for inference alone: with windows end to end, and if allowed in integers."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -25,7 +25,7 @@ _TYPES = "embeddings.token_type_embeddings.weight"
 _ATTENTION = [f"attention.self.{name}" for name in ("query", "key", "value")]
 _OTHERS = ["attention.output.dense", "attention.output.LayerNorm", "intermediate.dense"]
 _OTHERS += ["output.dense", "output.LayerNorm"]
-_ROWS_AT_A_TIME, _TYPICAL_PIECES = 4096, 64
+_ROWS_AT_A_TIME, _TYPICAL_PIECES, _ROWS_IN_A_STEP = 4096, 64, 32
 
 
 def is_plain_bert(config: Mapping[str, Any]) -> bool:
@@ -87,15 +87,18 @@ class FrozenBert:
     ) -> Iterable[tuple[Tensor, Tensor]]:
         if device not in self._ready:
             self._prepare(device)
-        sizes = list(map(len, windows))
-        states, kept = self._embed(windows, self._ready[device][0]), {}
+        # oneDNN keeps code for every number of rows that it meets, so a filler rounds that up.
+        filler = [0] * (_ROWS_IN_A_STEP - sum(map(len, windows)) % _ROWS_IN_A_STEP)
+        filled = [*windows, filler[: self.config["max_position_embeddings"] - self._first]]
+        sizes = list(map(len, filled))
+        states, kept = self._embed(filled, self._ready[device][0]), {}
         for number, layer in enumerate(self._ready[device][1], 1):
             states, attention = layer(states, sizes)
             if number in layers:
                 kept[number] = states, attention
         mean = sum((kept[number][0] for number in layers), torch.tensor(0)) / len(layers)
         attentions = zip(*(kept[number][1] for number in layers), strict=True)
-        return zip(mean.split(sizes), map(torch.cat, attentions), strict=True)
+        return list(zip(mean.split(sizes), map(torch.cat, attentions), strict=True))[:-1]
 
     def _prepare(self, device: torch.device) -> None:
         """Reads the layers. For integers, each sees some typical input first."""

@@ -24,7 +24,7 @@ MAX_LENGTH = 512
 
 _LIKELY = 0.01  # Only a span with at least this probability is given a label.
 _BREAKS_PAIR = -5.0
-_CELLS_IN_A_BATCH = 64 * 40**2
+_CELLS_IN_A_BATCH = 16 * 40**2
 
 
 class _Found(NamedTuple):
