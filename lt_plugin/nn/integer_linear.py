@@ -32,24 +32,26 @@ class IntegerLinear:
         self, weight: Tensor, bias: Tensor, typical: Tensor | None = None, zero: int = 128
     ) -> None:
         self._zero = zero
-        self._factor = self._shift = None
+        factor, shift = torch.ones(weight.size(1)), torch.zeros(weight.size(1))
         if typical is not None:
             mean, size = typical.mean(0), typical.std(0).clamp(min=1e-3).sqrt()
-            self._factor, self._shift = 1 / size, -mean / size
+            factor, shift = 1 / size, -mean / size
             weight, bias = weight * size, bias + weight @ mean
         self._scales = weight.abs().amax(1).clamp(min=1e-12) / _LARGEST_WEIGHT
         integers = (weight / self._scales[:, None]).round_().to(torch.int8)
         self._packed = torch.ops.onednn.qlinear_prepack(integers, None)
-        self._zeros, self._bias = torch.zeros(len(weight), dtype=torch.long), bias
+        self._zeros = torch.zeros(len(weight), dtype=torch.long)
+        self._factor, self._shift, self._bias = factor.numpy(), shift.numpy(), bias.numpy()
 
     def __call__(self, rows: Tensor) -> Tensor:
-        if self._factor is not None and self._shift is not None:
-            rows = (rows * self._factor).add_(self._shift)
-        above, below = rows.amax(1) / (255 - self._zero), rows.amin(1) / -self._zero
-        scale = torch.maximum(above, below)[:, None].clamp(min=1e-12)
-        integers = (rows / scale).add_(self._zero + 0.5).to(torch.uint8)
+        from lt_plugin.nn._kernels.cpu.integers import by_rows, quantise, rescale
+
+        integers, scales = torch.empty(rows.shape, dtype=torch.uint8), torch.empty(len(rows))
+        arrays = rows.contiguous().numpy(), integers.numpy(), scales.numpy()
+        by_rows(quantise, arrays, self._factor, self._shift, self._zero)
         weights = self._packed, self._scales, self._zeros, None
         sums = torch.ops.onednn.qlinear_pointwise(
             integers, 1.0, self._zero, *weights, 1.0, 0, torch.float32, "none", [], ""
         )
-        return sums.mul_(scale).add_(self._bias)
+        by_rows(rescale, (sums.numpy(), scales.numpy()), self._bias)
+        return sums

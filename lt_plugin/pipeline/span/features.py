@@ -27,7 +27,7 @@ DEFAULT_MODEL = "FacebookAI/xlm-roberta-base"
 
 PRECISIONS = ("float32", "int8")
 
-_LONGEST_WINDOW, _PIECES_IN_A_BATCH = 512, 768
+_LONGEST_WINDOW, _PIECES_IN_A_BATCH = 512, 384
 # Thai, Lao, Tibetan, Myanmar, Khmer, Chinese and Japanese, with their full-width forms. Stored
 # parsers have learnt from text that was joined by just these ranges.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef"
