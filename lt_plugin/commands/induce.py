@@ -73,5 +73,8 @@ class Induce(Command):
         ).run()
         print("\n\n".join(table.text() for table in tables(report)))
         logger.info("The report, with drawn trees, is %s", folder / "report.html")
+        if report["failure"]:
+            logger.error("%s", report["failure"])
+            return 1
         logger.info("To parse: lt-plugin parse %s FILE", folder)
         return 0

@@ -11,7 +11,7 @@ import numpy as np
 from lt_plugin.errors import SettingError
 from lt_plugin.files.formats.induced_record import FORMAT_VERSION, RECORD, read_record
 from lt_plugin.files.output.atomic import atomic_write
-from lt_plugin.induction.training_text import Text
+from lt_plugin.induction.training_text import DANGLING, Text
 from lt_plugin.migrations import induced_settings
 from lt_plugin.pipeline.span_tables import SpanTables
 from lt_plugin.text.guides import GUIDES
@@ -27,6 +27,7 @@ class InducedFolder:
     vocabulary
     - `features.sqlite`: from the pretrained model
     - `word_vectors.npy`: the grammars' words
+    - `cut.npy`: the untrained attention cut's score for each span
     - `stages/NAME/`: a stage's data, its training run, and its `spans.npy`, which comes last
     - `model.tar.gz`, `grammar/` and `report.html`: the results
     """
@@ -34,6 +35,7 @@ class InducedFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.word_vectors, self.stages = path / "word_vectors.npy", path / "stages"
+        self.cut = path / "cut.npy"
         self.record = read_record(path) or {}
 
     def begin(self, **contents: object) -> None:
@@ -50,8 +52,8 @@ class InducedFolder:
 
     @property
     def is_current(self) -> bool:
-        """Whether today's recipe made the stages. If not, they stay as they are."""
-        return self.record["version"] == FORMAT_VERSION
+        """Whether today's recipe makes the stages. If not, they stay as they are."""
+        return not self.record or self.record["version"] == FORMAT_VERSION
 
     def _check_same(self, contents: dict[str, Any]) -> None:
         then, now = self.record["settings"], induced_settings(self.record, contents["settings"])
@@ -78,7 +80,8 @@ class InducedFolder:
 
     @cached_property
     def text(self) -> Text:
-        return Text(self.record["sentences"], self.record["settings"]["direction"])
+        settings = self.record["settings"]
+        return Text(self.record["sentences"], settings["direction"], settings.get("certainty", 1))
 
     def word_ids(self, text: Text) -> list[list[int]]:
         """The numbers by which the grammars know the words of each sentence."""
@@ -87,11 +90,9 @@ class InducedFolder:
         return [list(map(number, words)) for words in text.words]
 
     def weighted_sum(self, weights: Mapping[str, float], text: Text) -> SpanTables:
-        """A sum of `GUIDES` and, for the training text, `dangling` and stages' probabilities."""
-        total = text.guide({name: weight for name, weight in weights.items() if name in GUIDES})
-        for name in sorted(weights.keys() - GUIDES):
-            if name == "dangling":
-                total.values += weights[name] * text.dangling(self.word_ids(text)).values
-            else:
-                total.values += weights[name] * np.load(self.stages / name / "spans.npy")
+        """A sum of `GUIDES` and, for the training text, `DANGLING`, `cut` and stages' results."""
+        total = text.guide(weights, self.word_ids(text))
+        for name in sorted(weights.keys() - {*GUIDES, *DANGLING}):
+            file = self.cut if name == "cut" else self.stages / name / "spans.npy"
+            total.values += weights[name] * np.load(file)
         return total

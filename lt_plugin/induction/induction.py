@@ -3,15 +3,13 @@
 import logging
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from allennlp.common import Tqdm
-from more_itertools import chunked
 
 from lt_plugin.errors import SettingError
 from lt_plugin.files.formats.tree_files import read_trees
@@ -21,7 +19,9 @@ from lt_plugin.files.row import TOKENS, FileFormat
 from lt_plugin.files.sources.corpora import locate
 from lt_plugin.induction import recipe, stage
 from lt_plugin.induction.adapting import adapt, user_trees
+from lt_plugin.induction.encoded_text import untrained_cut, word_features
 from lt_plugin.induction.induced_folder import InducedFolder
+from lt_plugin.induction.one_way import FEWEST_JUDGED, collapsed_to, one_way_shares
 from lt_plugin.induction.publishing import write_archive, write_grammar
 from lt_plugin.induction.stage import Stage
 from lt_plugin.induction.stage_report import write_report
@@ -29,18 +29,18 @@ from lt_plugin.induction.training_text import Text
 from lt_plugin.induction.word_vectors import context_vectors, mean_features
 from lt_plugin.pipeline.span.feature_store import FeatureStore
 from lt_plugin.pipeline.span.features import PretrainedFeatures
+from lt_plugin.pipeline.span_tables import SpanTables
 from lt_plugin.study import grid
 from lt_plugin.study.run import read_json
 from lt_plugin.text.corpus import Corpus, prepare
 from lt_plugin.text.text_input import TextInput
-from lt_plugin.text.word_classes import choose_entries
+from lt_plugin.text.word_classes import choose_entries, share_known
 from lt_plugin.training.launch import sole_run
 from lt_plugin.trees import Tree
 
 logger = logging.getLogger(__name__)
 
 WITH_TREES = "with_trees"
-_SENTENCES_AT_A_TIME = 128
 
 
 @dataclass
@@ -80,29 +80,34 @@ class Induction:
                 f"the parser in {self.folder} has learnt from trees, and would lose them. Give "
                 "--trees again, or name a new folder"
             )
-        corpus = prepare(self.text, self.reader, **settings["text"])
+        cut_long = InducedFolder(self.folder).is_current  # An earlier recipe left them out.
+        corpus = prepare(self.text, self.reader, **settings["text"], cut_long=cut_long)
         encoder = self._encoder(settings)
         logger.info("%s", corpus.statement())
         text = Text([row.fields[TOKENS] for row in corpus.train], self.direction)
 
         with sole_run(self.folder):
             induced = InducedFolder(self.folder)
-            words = (word for sentence in text.words for word in sentence)
+            words = [word for sentence in text.words for word in sentence]
             induced.begin(
-                settings=settings | {"direction": text.direction},
+                settings=settings | {"direction": text.direction, "certainty": text.certainty},
                 encoder=encoder and _pinned(encoder),
                 feature_file=self.features and os.path.abspath(self.features),
                 vocabulary=choose_entries(words, **settings["vocabulary"]),
                 sentences=text.sentences,
             )
             logger.info("The language is taken to branch to the %s.", induced.text.direction)
-            rounds = recipe.rounds(settings) if induced.is_current else []
+            known = share_known(words, set(induced.record["vocabulary"]))
+            rounds = recipe.rounds(settings, known) if induced.is_current else []
             places = grid.worker_environments(
                 max(map(len, rounds), default=1), self.jobs, self.cuda_devices
             )
             if not induced.word_vectors.exists():
-                _write_word_vectors(induced, encoder and encoder.to(_torch(self._device(places))))
+                _write_inputs(induced, encoder and encoder.to(_torch(self._device(places))))
             del encoder  # The stages read its file, and need the memory.
+            if rounds and self.model:
+                (trained_cut,) = self._run_rounds(induced, rounds[:1], places)
+                rounds = recipe.rounds(settings, known, _is_of_use(trained_cut, induced))
             stages = self._run_rounds(induced, rounds, places) or _stored_stages(induced)
             return self._finish(induced, stages, corpus, own_trees, gold, settings["tree_steps"])
 
@@ -188,6 +193,15 @@ def _pinned(encoder: PretrainedFeatures) -> dict[str, str | None]:
     }
 
 
+def _is_of_use(stage: Stage, induced: InducedFolder) -> bool:
+    """Whether the stage's trees do more than branch one way."""
+    text = Text(induced.text.sentences[:FEWEST_JUDGED], induced.text.direction)
+    tables = SpanTables(text.lengths, np.load(stage.folder / "spans.npy"))
+    if direction := collapsed_to(one_way_shares(text.trees(tables))):
+        logger.info("%s only branches %s, so the grammars start without it.", stage.name, direction)
+    return not direction
+
+
 def _stored_stages(induced: InducedFolder) -> list[Stage]:
     """The stages of a folder from an earlier recipe, in the order in which they ran."""
     if not (induced.stages / "parser/spans.npy").exists():
@@ -212,7 +226,8 @@ def _torch(device: int) -> torch.device:
     return torch.device("cpu" if device < 0 else device)
 
 
-def _write_word_vectors(induced: InducedFolder, encoder: PretrainedFeatures | None) -> None:
+def _write_inputs(induced: InducedFolder, encoder: PretrainedFeatures | None) -> None:
+    """Writes what the stages start from: any encoder's untrained cut, then the words' vectors."""
     text, ids = induced.text, induced.word_ids(induced.text)
     shape = len(induced.record["vocabulary"]), induced.record["settings"]["word_dim"]
     if encoder is None:
@@ -221,15 +236,9 @@ def _write_word_vectors(induced: InducedFolder, encoder: PretrainedFeatures | No
     else:
         logger.info("Encoding the sentences with %s.", encoder.model_name)
         store = FeatureStore(induced.feature_file, encoder)
-        vectors = mean_features(((ids[row], found) for row, found in _encoded(text, store)), *shape)
+        with atomic_write(induced.cut, "wb") as file:
+            np.save(file, untrained_cut(text, store).values)
+        found = word_features(text, store)
+        vectors = mean_features(((ids[row], each) for row, each, _ in found), *shape)
     with atomic_write(induced.word_vectors, "wb") as file:
         np.save(file, vectors.numpy())
-
-
-def _encoded(text: Text, store: FeatureStore) -> Iterator[tuple[int, torch.Tensor]]:
-    """Each sentence's number and its words' vectors. Those that the store lacks are added to it."""
-    rows = sorted(range(len(text.words)), key=lambda row: sum(map(len, text.sentences[row])))
-    for chunk in Tqdm.tqdm(list(chunked(rows, _SENTENCES_AT_A_TIME)), desc="encoding"):
-        vectors = store([text.sentences[row] for row in chunk]).vectors
-        for row, found in zip(chunk, vectors, strict=True):
-            yield row, found[text.pieces[row].words]

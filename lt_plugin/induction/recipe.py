@@ -30,6 +30,11 @@ def settings(overrides: str, **given: Any) -> dict[str, Any]:
     return chosen
 
 
-def rounds(chosen: dict[str, Any]) -> list[Round]:
-    """The rounds, in order."""
-    return evaluate_jsonnet(f"({_RECIPE} + {json.dumps(chosen)}).rounds", "the recipe")
+def rounds(chosen: dict[str, Any], known: float, use_cut: bool = True) -> list[Round]:
+    """The rounds, in order.
+
+    `known` is the share of the text's words that the grammars know, and `use_cut` is whether
+    the stages after an encoder's `trained_cut` learn from it.
+    """
+    call = f"rounds({known:.2f}, {json.dumps(use_cut)})"
+    return evaluate_jsonnet(f"({_RECIPE} + {json.dumps(chosen)}).{call}", "the recipe")

@@ -25,6 +25,7 @@ from lt_plugin.induction.induced_folder import InducedFolder
 from lt_plugin.induction.training_text import Text
 from lt_plugin.models.archive.opening import read_archive
 from lt_plugin.models.guided_pcfg import GuidedPcfg
+from lt_plugin.models.span_parser import SpanParserModel
 from lt_plugin.nn import chart
 from lt_plugin.pipeline.span_tables import SpanTables, padded
 from lt_plugin.study.job import worker_arguments
@@ -99,6 +100,8 @@ def carry_out(folder: Path, device: int) -> None:
     Meta.new().to_file(folder / META_NAME)
     prepare_environment(params := Params(config))
     training = TrainModel.from_params(params, serialization_dir=str(folder), local_rank=0)
+    if isinstance(training.model, SpanParserModel):  # So it need not load the encoder.
+        training.model.keep_features_in(induced.feature_file)
     try:
         training.finish(training.run())
     except RuntimeError as error:
@@ -117,9 +120,9 @@ def span_probabilities(
 ) -> SpanTables:
     """The probability of each span of words in `text`, under a stage's trained model."""
     model.eval()
+    guide = induced.weighted_sum(stage["parses_with"], text)
     if isinstance(model, GuidedPcfg):
-        ids, guide = induced.word_ids(text), induced.weighted_sum(stage["parses_with"], text)
-        device = model.grammar.start.device
+        ids, device = induced.word_ids(text), model.grammar.start.device
 
         def of(rows: list[int]) -> Tensor:
             words = pad_sequence([torch.tensor(ids[row]) for row in rows], True).to(device)
@@ -127,11 +130,12 @@ def span_probabilities(
             return model.grammar.marginals(words, [text.lengths[row] for row in rows], potentials)
 
     else:
-        model.keep_features_in(induced.feature_file)
 
         def of(rows: list[int]) -> Tensor:
             words = model.encode([Sentence.from_words(text.sentences[row]) for row in rows])
-            return chart.marginals(model.parser.network(words), words.lengths)
+            scores = model.parser.network(words)
+            potentials = padded([guide[row] for row in rows]).to(scores)
+            return chart.marginals(scores + potentials, words.lengths)
 
     return SpanTables.computed(text.lengths, of)
 
@@ -139,13 +143,14 @@ def span_probabilities(
 def _with_data(stage: dict[str, Any], folder: Path, induced: InducedFolder) -> dict[str, Any]:
     """The stage's AllenNLP config, with the paths of this folder. Writes the training data."""
     config, text = stage["config"], induced.text
-    model, guide = config["model"], induced.weighted_sum(stage.get("learns_from", {}), text)
+    model, guide = config["model"], induced.weighted_sum(stage["learns_from"], text)
     if model["type"] == _GRAMMAR:
         write_guided(data := folder / "sentences.npz", induced.word_ids(text), guide)
         model["vocab_size"] = len(induced.record["vocabulary"])
         model["pretrained_file"] = str(induced.word_vectors)
         return config | {"train_data_path": str(data)}
-    model["feature_file"] = str(induced.feature_file)
+    if stage["from_scores"]:
+        guide = guide.marginals()
     model |= induced.record["encoder"] or {}
     with atomic_write(data := folder / "trees.jsonl") as file:
         for tree in text.sure_trees(guide, stage["sure_above"]):

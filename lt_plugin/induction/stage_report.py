@@ -12,10 +12,13 @@ from lt_plugin.files.output.atomic import atomic_write
 from lt_plugin.files.output.portable_paths import shown_name
 from lt_plugin.files.output.text_table import Table
 from lt_plugin.files.row import TOKENS
+from lt_plugin.induction.encoded_text import untrained_cut
 from lt_plugin.induction.induced_folder import InducedFolder
+from lt_plugin.induction.one_way import FEWEST_JUDGED, collapsed_to, one_way_shares
 from lt_plugin.induction.stage import Stage, span_probabilities
 from lt_plugin.induction.training_text import Text
 from lt_plugin.pipeline.batches import map_batches
+from lt_plugin.pipeline.span.feature_store import FeatureStore
 from lt_plugin.study.run import write_json
 from lt_plugin.text.corpus import Corpus
 from lt_plugin.text.guides import edge_entropies
@@ -23,7 +26,8 @@ from lt_plugin.text.sentence import Sentence
 from lt_plugin.trees import CONVENTIONS, Tree, is_mark, left_branching, right_branching, to_svg
 from lt_plugin.trees.scoring import TreeScorer
 
-RULE = "punctuation rule"
+RULE, CUT = "punctuation rule", "untrained cut"
+_CUT_WEIGHT = 0.6
 _DRAWN, _DRAWN_TOKENS = 12, 14
 
 
@@ -36,12 +40,12 @@ def write_report(
 ) -> dict[str, Any]:
     """Parses the held-out and the gold sentences with every stage. Returns what the JSON holds."""
     gold = [tree for tree in gold if not all(map(is_mark, tree.tokens))]
-    held_out = [row.fields[TOKENS] for row in corpus.validation]
-    text = Text([*held_out, *(tree.tokens for tree in gold)], induced.text.direction)
-    found = {RULE: text.trees(text.guide({"rule": 1}))}
-    found |= {stage.name: _trees(stage, induced, text) for stage in stages}
-    cut = len(held_out)
-    final = found[stages[-1].name][:cut]
+    sample = [*corpus.validation, *corpus.train][: max(len(corpus.validation), FEWEST_JUDGED)]
+    sentences = [*(row.fields[TOKENS] for row in sample), *(tree.tokens for tree in gold)]
+    text = Text(sentences, induced.text.direction, induced.text.certainty)
+    found = _all_trees(induced, stages, text)
+    held_out, cut = len(corpus.validation), len(sample)
+    final = found[stages[-1].name][:held_out]
     settings = induced.record["settings"]
     report = {
         "version": FORMAT_VERSION,
@@ -49,8 +53,11 @@ def write_report(
         "read": corpus.statement(),
         "settings": settings | {"model": settings["model"] and shown_name(settings["model"])},
         "entropies": edge_entropies(induced.text.words),
-        "agreement": {name: _f1(trees[:cut], _bare(final)) for name, trees in found.items()},
+        "agreement": {name: _f1(each[:held_out], _bare(final)) for name, each in found.items()},
+        "one_way": one_way_shares(found[stages[-1].name][:cut]),
     }
+    # A user's own trees may branch one way, and they have a score of their own.
+    report["failure"] = None if adapted else _failure(report["one_way"], has_encoder=CUT in found)
     if gold:
         scored = {
             "left-branching": [left_branching(tree.tokens) for tree in gold],
@@ -82,6 +89,30 @@ def tables(report: dict[str, Any]) -> list[Table]:
         for key in notes
         if key in report
     ] + ([Table(**report["your_trees"])] if "your_trees" in report else [])
+
+
+def _failure(one_way: dict[str, float], has_encoder: bool) -> str | None:
+    if not (direction := collapsed_to(one_way)):
+        return None
+    advice = "another" if has_encoder else "a pretrained"
+    return (
+        f"The parser's trees are little more than {direction}-branching: they have "
+        f"{one_way[direction]:.0f}% of the spans of trees that branch only that way. Try more "
+        f"text, {advice} --model, or a few --trees."
+    )
+
+
+def _all_trees(
+    induced: InducedFolder, stages: Sequence[Stage], text: Text
+) -> dict[str, list[Tree]]:
+    """The trees of the two baselines that need no training, and of each stage."""
+    found = {RULE: text.trees(text.marks({"rule": 1}, text.direction))}
+    if induced.record["settings"]["model"]:
+        encoder = stages[-1].trained().parser.features
+        scores = untrained_cut(text, FeatureStore(induced.feature_file, encoder))
+        scores.values *= _CUT_WEIGHT
+        found[CUT] = text.trees(scores.marginals())
+    return found | {stage.name: _trees(stage, induced, text) for stage in stages}
 
 
 @torch.no_grad()

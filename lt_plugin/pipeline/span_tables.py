@@ -42,6 +42,15 @@ class SpanTables:
     def __getitem__(self, row: int) -> np.ndarray:
         return self.values[self._starts[row] : self._starts[row + 1]].reshape(self.lengths[row], -1)
 
+    def marginals(self) -> "SpanTables":
+        """Each span's probability, if a tree's log-score is the sum of its spans' numbers."""
+
+        def of(rows: list[int]) -> Tensor:
+            lengths = [self.lengths[row] for row in rows]
+            return chart.marginals(padded([self[row] for row in rows]), lengths)
+
+        return SpanTables.computed(self.lengths, of)
+
     def best_trees(self) -> list[list[Span]]:
         """For each sentence, the spans of the binary tree with the largest sum."""
 

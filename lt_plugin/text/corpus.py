@@ -16,6 +16,7 @@ from lt_plugin.files.row import TOKENS, Row
 from lt_plugin.files.sources.corpora import Source, locate
 from lt_plugin.text.prose import SentenceSplitter
 from lt_plugin.text.text_input import TextInput
+from lt_plugin.trees.pieces import cut_short
 from lt_plugin.trees.punctuation import is_mark
 
 logger = logging.getLogger(__name__)
@@ -41,6 +42,8 @@ class Corpus:
         How many other sentences there were, by the reason.
     layouts :
         How many sentences came from each layout of text.
+    cut :
+        How many long sentences were cut into parts, each of which then counts as a sentence.
     """
 
     name: str
@@ -48,6 +51,7 @@ class Corpus:
     validation: list[Row]
     left_out: Counter[str]
     layouts: Counter[str]
+    cut: int = 0
 
     def __len__(self) -> int:
         return len(self.train) + len(self.validation)
@@ -71,7 +75,10 @@ class Corpus:
     def statement(self, training: bool = True) -> str:
         """What was read, used and left out, in a few sentences."""
         read = " and ".join(f"{n:,} sentences as {layout}" for layout, n in self.layouts.items())
-        said = f"Read {read or 'no sentences'}" + f". Training on {len(self.train):,}" * training
+        said = f"Read {read or 'no sentences'}"
+        if self.cut:
+            said += f", and cut {self.cut:,} long ones into parts at their marks"
+        said += f". Training on {len(self.train):,}" * training
         if self.validation and training:
             said += f", and holding out {len(self.validation):,}"
         if reasons := "; ".join(f"{n:,} {reason}" for reason, n in self.left_out.most_common()):
@@ -86,6 +93,7 @@ def prepare(
     size: int = 10_000,
     max_tokens: float = math.inf,
     fewest: int = FEWEST_SENTENCES,
+    cut_long: bool = False,
 ) -> Corpus:
     """Splits `text` into sentences, samples the distinct ones, and holds a twentieth of them out.
 
@@ -106,10 +114,12 @@ def prepare(
         The most tokens in the sample, held-out sentences included.
     fewest :
         A text with fewer usable sentences is refused.
+    cut_long :
+        Cuts a sentence of more than `max_length` words at its marks, and takes the parts.
     """
     sources, splitter = sources_of(text), SentenceSplitter(None, reader)
     rows = chain.from_iterable(map(splitter.reader.rows, sources))
-    corpus = choose(sources, splitter, rows, max_length, size, max_tokens)
+    corpus = choose(sources, splitter, rows, max_length, size, max_tokens, cut_long)
     corpus.require(min(fewest, size))
     return corpus
 
@@ -126,14 +136,25 @@ def choose(
     max_length: int,
     size: int,
     max_tokens: float = math.inf,
+    cut_long: bool = False,
 ) -> Corpus:
     """`prepare`, for `rows` that the caller reads from `sources`. It refuses nothing."""
     left_out: Counter[str] = Counter()
-    usable = _usable(splitter.split(rows), max_length, left_out)
+    long_ones = 0
+
+    def parts(row: Row) -> list[Row]:
+        nonlocal long_ones
+        if row.problem or not cut_long or len(row.fields[TOKENS]) <= max_length:
+            return [row]
+        found = cut_short(row.fields[TOKENS], max_length)
+        long_ones += len(found) > 1
+        return [row._replace(fields={TOKENS: tokens}) for tokens in found]
+
+    usable = _usable(chain.from_iterable(map(parts, splitter.split(rows))), max_length, left_out)
     sample = _sample(usable, size + min(size // 19, _MOST_HELD_OUT), max_tokens, left_out)
     cut = min(size, len(sample) - min(len(sample) // 20, _MOST_HELD_OUT))
     name = ", ".join(shown_name(str(source)) for source in sources)
-    return Corpus(name, sample[:cut], sample[cut:], left_out, splitter.layouts)
+    return Corpus(name, sample[:cut], sample[cut:], left_out, splitter.layouts, long_ones)
 
 
 def _usable(rows: Iterable[Row], max_length: int, left_out: Counter[str]) -> Iterator[Row]:

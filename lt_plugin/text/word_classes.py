@@ -1,7 +1,7 @@
 """A small vocabulary for a grammar: frequent words, and classes that stand for the others."""
 
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 
 NUMBER, UNKNOWN = "<number>", "<unknown>"
 
@@ -23,6 +23,15 @@ def choose_entries(words: Iterable[str], size: int, classes: int) -> list[str]:
     frequent = dict.fromkeys(word for word, count in counts if count > 1)
     rest = Counter(class_of(word) for word in words if _plain(word) not in frequent)
     return [*dict.fromkeys([UNKNOWN, *frequent, *(name for name, _ in rest.most_common(classes))])]
+
+
+def share_known(words: Sequence[str], vocabulary: Container[str]) -> float:
+    """The share of `words` that have an entry of their own, and not just their class's.
+
+    >>> share_known(["The", "dog"], {"the", "<x_og>"})
+    0.5
+    """
+    return sum(_plain(word) in vocabulary for word in words) / len(words)
 
 
 def _plain(word: str) -> str:

@@ -67,6 +67,28 @@ def find_pieces(
     return Pieces([k for k, mark in enumerate(marks) if not mark], sorted(pieces), sorted(together))
 
 
+def cut_short(tokens: Sequence[str], most: int) -> list[Sequence[str]]:
+    """Halves a sentence at its marks, until each part has at most `most` words or no mark inside.
+
+    It cuts within brackets or quotes only if it must, and never at a hyphen between two words.
+
+    >>> [" ".join(part) for part in cut_short("If so , we ( you , I ) go .".split(), 4)]
+    ['If so ,', 'we ( you , I ) go .']
+    """
+    found = find_pieces(tokens, pairs=True)
+    length, cuts = len(found.words), {start for start, _ in found.pieces} - {0}
+    if length <= most or not cuts:
+        return [tokens]
+
+    def badness(cut: int) -> tuple[int, int, int]:
+        return sum(a <= cut < b for a, b in found.pairs), abs(2 * cut - length), cut
+
+    cut = min(cuts, key=badness)
+    openings = [a for a, _ in enclosed_spans(tokens, list(map(is_mark, tokens)))]
+    place = min(k for k in (*openings, found.words[cut]) if k > found.words[cut - 1])
+    return cut_short(tokens[:place], most) + cut_short(tokens[place:], most)
+
+
 def punctuation_rule(
     tokens: Sequence[str],
     direction: str = "right",

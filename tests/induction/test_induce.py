@@ -1,6 +1,7 @@
 """The whole of `induce`, on a generated language with a tiny transformer."""
 
 import json
+import random
 import shutil
 import time
 
@@ -9,11 +10,13 @@ import pytest
 
 from lt_plugin import load
 from lt_plugin.induction import recipe
+from lt_plugin.induction.one_way import one_way_shares
+from lt_plugin.induction.stage_report import CUT, RULE
 from lt_plugin.induction.training_text import Text
 from lt_plugin.induction.word_vectors import context_vectors
 from lt_plugin.study.run import worker_lock
-from lt_plugin.trees import Tree, labelled_scores, to_ptb
-from tests.languages import tiny_encoder, treebank, write_lines
+from lt_plugin.trees import Tree, labelled_scores, left_branching, punctuation_rule, to_ptb
+from tests.languages import WORDS, tiny_encoder, treebank, write_lines
 from tests.runs import forked_lt_plugin, lt_plugin
 
 GOLD = treebank(40, seed=1)
@@ -27,7 +30,7 @@ SMALL = {
     "tree_steps": 100,
     "word_dim": 16,
 }
-TINY = SMALL | {"grammar_steps": 3, "parser_steps": 2}
+TINY = SMALL | {"grammar_steps": 3, "parser_steps": 2, "cut_steps": 2}
 
 
 @pytest.fixture(scope="module")
@@ -62,12 +65,12 @@ def report(folder):
 
 def test_it_beats_the_baselines(induced, files, tmp_path):
     f1 = report(induced)["gold_f1"]
-    baselines = [f1[name] for name in ("left-branching", "right-branching", "punctuation rule")]
+    baselines = [f1[name] for name in ("left-branching", "right-branching", RULE, CUT)]
     *_, final = f1.values()
     assert final > max(baselines) + 10
     trees = write_lines(tmp_path / "trees", [lt_plugin("parse", induced, files / "gold.txt").out])
     scoring = "--gold", files / "gold.txt", "--convention", "kim"
-    assert f"{final:.1f}" in lt_plugin("score-trees", trees, *scoring).out
+    assert f"{final:.2f}" in lt_plugin("score-trees", trees, *scoring).out
 
 
 def test_the_report(induced):
@@ -127,6 +130,38 @@ def test_a_killed_run_goes_on_to_the_same_result(files, tmp_path):
         )
 
 
+@pytest.mark.parametrize("has_encoder", [True, False])
+def test_one_way_trees_are_a_failure_and_are_kept(files, tmp_path, has_encoder, caplog):
+    """Only a noun can end these sentences, and nothing else is to be found in them."""
+    rng, inner = random.Random(0), WORDS["DT"].split()
+    rows = ([*rng.choices(inner, k=7), rng.choice(WORDS["NN"].split())] for _ in range(300))
+    write_lines(tmp_path / "<b>.txt", (" ".join(words) + " ." for words in rows))
+    model = files / "encoder" if has_encoder else "none"
+    done = lt_plugin(*arguments(tmp_path, tmp_path / "out", "--model", model))
+    assert done.status == 1 and "little more than right-branching" in caplog.text
+    assert "little more than right-branching" in (tmp_path / "out/report.html").read_text()
+    assert (tmp_path / "out/model.tar.gz").exists()
+
+
+def test_one_way_trees_are_known_with_or_without_cuts_at_marks():
+    tokens = "a b c , d e f".split()
+    assert one_way_shares([punctuation_rule(tokens)]) == {"right": 100, "left": 50}
+    assert one_way_shares([left_branching(tokens)]) == {"right": 25, "left": 100}
+
+
+def test_long_sentences_are_learnt_from_in_parts(files, tmp_path):
+    clauses = [" ".join(tree.tokens[:-1]) for tree in treebank(300) if "," not in tree.tokens]
+    lines = (" ; ".join(clauses[k : k + 8]) + " ." for k in range(0, len(clauses) - 7, 2))
+    write_lines(tmp_path / "<b>.txt", lines)
+    options = "--model", files / "encoder"
+    lt_plugin(*arguments(tmp_path, tmp_path / "out", *options, settings=TINY))
+    assert "long ones into parts" in (read := report(tmp_path / "out")["read"])
+    assert "more than 30 words" not in read
+    kept = json.loads((tmp_path / "out/induced.json").read_text())["sentences"]
+    parts = {part.strip(" .") for tokens in kept for part in " ".join(tokens).split(";")}
+    assert parts - {""} <= set(clauses)
+
+
 def test_mistakes_are_refused_before_any_work(induced, files, tmp_path):
     def status(folder, *options, **settings):
         return lt_plugin(*arguments(files, folder, *options, **settings)).status
@@ -165,3 +200,27 @@ def test_a_mirrored_language_branches_left():
     sentences = [tree.tokens for tree in treebank(200)]
     assert Text(sentences).direction == "right"
     assert Text([tokens[::-1] for tokens in sentences]).direction == "left"
+
+
+def test_a_direction_is_trusted_as_far_as_the_text_supports_it():
+    clear = [["the", "old", noun] for noun in "abcd"]
+    mixed = [*clear, *(tokens[::-1] for tokens in clear)]
+    weights = {"rule": 1}
+    for text, expected in (
+        (Text(clear), (1, 0)),
+        (Text(mixed), (0.5, 0.5)),
+        (Text(mixed, "left"), (0, 1)),
+    ):
+        table = text.guide(weights)[0]
+        assert (table[1, 3], table[0, 2]) == expected
+
+
+def test_words_that_end_or_start_no_piece_count_against_a_span():
+    sentences = [["the", "old", noun] for noun in "abcd"]
+    ids = [[0, 1, 2 + k] for k in range(4)]
+    ends, starts = (
+        Text(sentences).guide({name: -1}, ids)[0] for name in ("dangling_end", "dangling_start")
+    )
+    rarity = np.log(4 / 3 + 1)  # A third of four edges would be `old` by chance, and none is.
+    assert (ends[0, 2], ends[1, 3]) == pytest.approx((-rarity, 0))
+    assert (starts[0, 2], starts[1, 3]) == pytest.approx((0, -rarity))
