@@ -144,7 +144,7 @@ def test_one_way_trees_are_a_failure_and_are_kept(files, tmp_path, has_encoder, 
 
 
 def test_one_way_trees_are_known_with_or_without_cuts_at_marks():
-    tokens = "a b c , d e f".split()
+    tokens = ["a", "b", "c", ",", "d", "e", "f"]
     assert one_way_shares([punctuation_rule(tokens)]) == {"right": 100, "left": 50}
     assert one_way_shares([left_branching(tokens)]) == {"right": 25, "left": 100}
 
