@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import torch
 from allennlp.common import Tqdm
-from more_itertools import chunked
 from torch import Tensor
 
 from lt_plugin.induction.training_text import Text
 from lt_plugin.nn.attention_cut import AttentionCut
+from lt_plugin.pipeline.batches import cut_by_cost
 from lt_plugin.pipeline.span.feature_store import FeatureStore
 from lt_plugin.pipeline.span_tables import SpanTables
 
-_SENTENCES_AT_A_TIME = 128
+_SENTENCES_AT_A_TIME, _CELLS_AT_A_TIME = 128, 128 * 20**2
 
 
 def word_features(text: Text, store: FeatureStore) -> Iterator[tuple[int, Tensor, Tensor]]:
@@ -20,8 +20,9 @@ def word_features(text: Text, store: FeatureStore) -> Iterator[tuple[int, Tensor
 
     Sentences that the store lacks are encoded, and added to it.
     """
-    rows = sorted(range(len(text.words)), key=lambda row: sum(map(len, text.sentences[row])))
-    for chunk in Tqdm.tqdm(list(chunked(rows, _SENTENCES_AT_A_TIME)), desc="encoding"):
+    sizes = list(map(len, text.sentences))
+    chunks = cut_by_cost(range(len(sizes)), sizes, _SENTENCES_AT_A_TIME, _CELLS_AT_A_TIME, 2)
+    for chunk in Tqdm.tqdm(chunks, desc="encoding"):
         features = store([text.sentences[row] for row in chunk])
         for row, vectors, attention in zip(chunk, *features, strict=True):
             words = text.pieces[row].words

@@ -108,11 +108,15 @@ def _all_trees(
     """The trees of the two baselines that need no training, and of each stage."""
     found = {RULE: text.trees(text.marks({"rule": 1}, text.direction))}
     if induced.record["settings"]["model"]:
-        encoder = stages[-1].trained().parser.features
-        scores = untrained_cut(text, FeatureStore(induced.feature_file, encoder))
-        scores.values *= _CUT_WEIGHT
-        found[CUT] = text.trees(scores.marginals())
+        found[CUT] = _cut_trees(stages[-1], induced, text)
     return found | {stage.name: _trees(stage, induced, text) for stage in stages}
+
+
+def _cut_trees(parser: Stage, induced: InducedFolder, text: Text) -> list[Tree]:
+    store = FeatureStore(induced.feature_file, parser.trained().parser.features)
+    scores = untrained_cut(text, store)
+    scores.values *= _CUT_WEIGHT
+    return text.trees(scores.marginals())
 
 
 @torch.no_grad()
