@@ -8,6 +8,7 @@ TO_USE_A_MODEL = [
     "numba>=0.60,<0.69",  # The kernels use its code generator and its cache.
     "llvmlite",
     *("spacy", "icu4py>=1", "regex", "nltk", "pyparsing", "chardet>=7.8", "pyarrow"),
+    *("markdown-it-py>=3", "mdit-py-plugins>=0.4"),
     *("filelock", "more-itertools", "requests", "tabulate", "tqdm", "wcwidth", "wrapt"),
 ]
 # AllenNLP 2.10.1 pins a torch that rules out Python 3.11 and current GPUs. So there it is

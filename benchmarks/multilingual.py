@@ -30,10 +30,14 @@ SENTENCES = 500
 BANDS = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97, 1.01)
 
 
-def gold_trees(name: str) -> list[Tree]:
+def new_labels() -> dict[str, str]:
+    """The parser's label for each of the treebanks' own."""
     settings = Params.from_file(config_folder() / "multilingual.jsonnet")["dataset_reader"]
-    names = DatasetReader.from_params(settings).new_labels
-    records = list(read_trees(locate(name)))[-SENTENCES:]
+    return DatasetReader.from_params(settings).new_labels
+
+
+def gold_trees(name: str) -> list[Tree]:
+    records, names = list(read_trees(locate(name)))[-SENTENCES:], new_labels()
     as_written = (conllu_tree(r.row, True) if HEADS in r.row.fields else r.tree for r in records)
     return [relabelled(tree, names) for tree in as_written]
 

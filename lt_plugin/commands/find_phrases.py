@@ -2,18 +2,26 @@
 
 import argparse
 import logging
-from collections import Counter
+import sys
 from collections.abc import Container, Iterator, Sequence
 from functools import cache
 from itertools import groupby
+from typing import Any
 
 from more_itertools import peekable
 
 from lt_plugin.commands.command import ModelCommand, add_overrides
 from lt_plugin.commands.file_options import add_file_options, file_format, with_file_options
+from lt_plugin.commands.matches import (
+    FORMATS,
+    Searched,
+    print_file_counts,
+    print_matches,
+    print_phrase_counts,
+)
+from lt_plugin.commands.tree_output import with_progress
 from lt_plugin.errors import SettingError
 from lt_plugin.files.formats.columns import Columns
-from lt_plugin.files.formats.conll import conllu_text
 from lt_plugin.files.formats.rows import noting_none, read_rows
 from lt_plugin.files.formats.tree_files import (
     TreeRecord,
@@ -23,7 +31,6 @@ from lt_plugin.files.formats.tree_files import (
     tree_records,
 )
 from lt_plugin.files.output.escaping import terminal_safe
-from lt_plugin.files.row import HEADS
 from lt_plugin.files.sources.corpora import Source, locate
 from lt_plugin.pipeline.export.finding import DEFAULT_PARSER
 from lt_plugin.text.inputs import TextInput
@@ -31,7 +38,6 @@ from lt_plugin.text.prose import SentenceSplitter, for_prose
 from lt_plugin.trees import search
 from lt_plugin.trees.cleaning import plain_label
 from lt_plugin.trees.patterns import Condition, read_pattern
-from lt_plugin.trees.spacing import joined
 
 logger = logging.getLogger(__name__)
 
@@ -50,35 +56,49 @@ class FindPhrases(ModelCommand):
         add = parser.add_argument
         add("pattern", metavar="PATTERN", help="in TGrep2's syntax")
         add("input", metavar="FILE", help="trees, text, a table or a folder; - is standard input")
-        add("--count", action="store_true", help="print a table of the phrases by frequency")
+        parser._actions[-1].required = False  # `--count` may take it; see `_Count`.
+        add(
+            "--count",
+            nargs="?",
+            const="phrase",
+            action=_Count,
+            metavar="phrase|file",
+            help="count the matches of each phrase or, with `file`, those in each file",
+        )
+        add(
+            "--format",
+            choices=FORMATS,
+            default="text",
+            help="csv and jsonl have a match's file, line, label, text, probability and sentence",
+        )
         add("--model", dest="archive", metavar="MODEL", default=DEFAULT_PARSER, help="for prose")
-        add("--language", help="spaCy's code, for its rules for words and abbreviations")
+        add("--language", help="split by spaCy's rules for this language, such as de")
         add_overrides(parser)
         add_file_options(parser, sentences=True)
 
     def run(self, args: argparse.Namespace) -> int:
+        given = [each for each in (args.pattern, args.input) if each is not None]
+        if taken := getattr(args, "after_count", None):
+            given.insert(*taken)
+        if len(given) != 2:
+            raise SettingError("give one PATTERN and one FILE; --count takes `phrase` or `file`")
         try:
-            pattern = read_pattern(args.pattern)
+            pattern = read_pattern(given[0])
         except ValueError as error:
             raise SettingError(str(error)) from error
-        counts: Counter[str] = Counter()
-        seen, self._failed = _Seen(pattern), False
-        source = locate(args.input)
-        for record in counting_failures(self._records(source, args), source):
-            if not record.tree:
-                continue
-            nodes = search.nodes_of(record.tree)
-            seen.add(nodes)
-            texts = [_text(record, node.start, node.end) for node in search.matches(nodes, pattern)]
-            if args.count:
-                counts.update(texts)
-            elif texts:
-                sentence = _text(record, 0, len(record.tree))
-                for text in texts:
-                    cells = _place(record), text, sentence
-                    print("\t".join(terminal_safe(cell, keep="") for cell in cells))
-        for text, count in counts.most_common():
-            print(f"{count}\t{terminal_safe(text, keep='')}")
+        source, seen, self._failed = locate(given[1]), _Seen(pattern), False
+
+        def searched() -> Iterator[Searched]:
+            for record in counting_failures(self._records(source, args), source):
+                if record.tree:
+                    seen.add(nodes := search.nodes_of(record.tree))
+                    yield Searched.of(record, search.matches(nodes, pattern))
+
+        printers = {None: print_matches, "phrase": print_phrase_counts, "file": print_file_counts}
+        sentences = with_progress(
+            searched(), "sentences", cannot_mix=bool(args.count) or sys.stdout.isatty()
+        )
+        printers[args.count](sentences, args.format)
         seen.report()
         return int(self._failed)
 
@@ -96,17 +116,28 @@ class FindPhrases(ModelCommand):
             if holds_trees(rows.peek()):
                 yield from tree_records(rows, settings)
                 continue
+            from lt_plugin.pipeline.parser import phrases_of
             from lt_plugin.pipeline.row_runner import RowRunner
 
             reader = with_file_options(model().input, args)
             if not isinstance(reader, TextInput):
                 raise SettingError(f"{args.archive} reads no prose")
             sentences = SentenceSplitter(args.language, reader).split(reader.checked(rows))
-            for record, _ in RowRunner(model().parser, reader).parsed(sentences):
+            for record, parsed in RowRunner(model().parser, reader).parsed(sentences):
                 if record.error:
                     logger.error("%s", terminal_safe(record.error))
                     self._failed = True
-                yield record
+                phrases = [each.to_json() for each in phrases_of(parsed)] if parsed else []
+                yield record._replace(details={"phrases": phrases})
+
+
+class _Count(argparse.Action):
+    """`--count` may stand alone before PATTERN or FILE, which argparse then takes for its value."""
+
+    def __call__(self, parser: object, args: argparse.Namespace, value: Any, *_: object) -> None:  # type: ignore[override]
+        args.count = value if value in ("phrase", "file") else "phrase"
+        if args.count != value:
+            args.after_count = int(args.pattern is not None), value
 
 
 class _Seen:
@@ -130,17 +161,3 @@ class _Seen:
         if self._labels <= {"X", "T"}:
             known = "No tree has labels, so each phrase is an X and each word a T"
         logger.warning("No tree has the label or word %s. %s", " or ".join(absent), known)
-
-
-def _place(record: TreeRecord) -> str:
-    """Where the sentence is. The output of `parse` on a folder says where it came from."""
-    fields = record.row.fields
-    if "version" in fields and fields.get("file") and record.id is not None:
-        return f"{fields['file']}:{record.id}"
-    return f"{record.row.file}:{record.row.line}"
-
-
-def _text(record: TreeRecord, start: int, end: int) -> str:
-    if HEADS in record.row.fields:
-        return conllu_text(record.row, start, end)
-    return joined(record.tree.tokens[start:end]) if record.tree else ""

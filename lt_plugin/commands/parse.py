@@ -29,7 +29,8 @@ if TYPE_CHECKING:
     from lt_plugin.pipeline.parser import Parsed
 
 # What a line of output may have, or a reader of tree files looks for.
-_FIELDS = "version id sentence tokens tree labelled_tree labelled error log_prob spans certainty"
+_FIELDS = """version id sentence file line text offsets tokens tree labelled_tree labelled error
+log_prob spans certainty"""
 
 
 class Parse(ModelCommand):
@@ -61,7 +62,7 @@ class Parse(ModelCommand):
         )
         parser.add_argument(
             "--language",
-            help="spaCy's code for the language to split; by default the model's own",
+            help="split by spaCy's rules for this language, such as de, and not as the model does",
         )
         parser.add_argument(
             "--k-best",
@@ -103,7 +104,8 @@ class Parse(ModelCommand):
         if args.k_best:
             taken.append("best_trees")
         kept, rows = kept_columns(args, source, noting_none(rows, source), taken, as_written=True)
-        results = with_progress(runner.parsed(rows, args.batch_size), "sentences")
+        parsed = runner.parsed(rows, args.batch_size)
+        results = with_progress(parsed, "sentences", cannot_mix=args.least_certain_first)
         if args.k_best:
             results = (_with_best_trees(*result, args.k_best) for result in results)
 

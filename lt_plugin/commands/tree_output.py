@@ -70,9 +70,14 @@ def _check_size(words: Sequence[str], name: str) -> None:
         )
 
 
-def with_progress(results: Iterable[T], unit: str) -> Iterable[T]:
-    """There is a bar only if the results go to a file. From a pipe they may reach the terminal."""
+def with_progress(results: Iterable[T], unit: str, cannot_mix: bool = False) -> Iterable[T]:
+    """Shows a bar on the terminal, if the output goes to a file or else `cannot_mix` with it.
+
+    From a pipe, output may reach the terminal at any time.
+    """
     with suppress(OSError, ValueError):
-        if stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode) and sys.stderr.isatty():
-            return tqdm(results, unit=f" {unit}")
+        if sys.stderr.isatty() and (
+            cannot_mix or stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
+        ):
+            return tqdm(results, unit=f" {unit}", leave=not cannot_mix)
     return results

@@ -13,6 +13,7 @@ from lt_plugin.trees.bracket_parser import MAX_DEPTH
 INPUT_FORMATS = (
     "text",
     "tokens",
+    "markdown",
     "trees",
     "table",
     "json",
@@ -23,6 +24,10 @@ INPUT_FORMATS = (
 )
 TEXT, TOKENS, TREE = "text", "tokens", "tree"
 TAGS, HEADS = "conllu tags", "conllu heads"
+MARKDOWN = "markdown"
+"""The field of a line of Markdown's prose, with its `Markup`."""
+WRITTEN = "as written"
+"""The field of a sentence that knows how its `TOKENS` were written. It holds a `Written`."""
 
 
 class _NoClass(int):
@@ -91,8 +96,9 @@ class FileFormat:
     max_line_bytes, max_tree_depth :
         A longer line or deeper tree is refused.
     input_format :
-        `text` is a sentence a line, and `tokens` the same, already split by spaces. `trees` is
-        `ptb` (labelled brackets) or `brackets` (unlabelled). `table` and `json` have columns.
+        `text` is a sentence a line, and `tokens` the same, already split by spaces. `markdown`
+        is read for its prose, as a file called `.md` is anyway. `trees` is `ptb` (labelled
+        brackets) or `brackets` (unlabelled). `table` and `json` have columns.
         `conllu` gives tokens, and phrases where trees are wanted; `conll2012` gives trees.
     decimal :
         The decimal mark of scores, `.` or `,`, where `1,250` could be read either way.

@@ -10,6 +10,7 @@ from lt_plugin.errors import SettingError
 from lt_plugin.files.formats.tree_files import tree_fields
 from lt_plugin.nn import ScoredTree
 from lt_plugin.pipeline.limits import Limits
+from lt_plugin.text.segments import Segmenter
 from lt_plugin.text.sentence import SINGLE, Example, Sentence
 from lt_plugin.trees import Span, Tree
 from lt_plugin.trees.phrase import Phrase
@@ -94,6 +95,11 @@ class TrainedParser(Protocol):
         """Two for a model in which a sentence's tree depends on the other of its pair."""
         return 1
 
+    @property
+    def segmenter(self) -> Segmenter | None:
+        """What finds the words and sentences of raw text, if the parser has learnt to."""
+        return None
+
     def parse_groups(self, groups: Sequence[Group], nodes: bool) -> Sequence[Sequence[Parsed]]:
         """`parse_batch`, for groups of one sentence or of `sentences_together`."""
         return [(parsed,) for parsed in self.parse_batch([group[0] for group in groups], nodes)]
@@ -116,13 +122,17 @@ class TrainedParser(Protocol):
 
 def phrases_of(parsed: Parsed, words: bool = False) -> list[Phrase]:
     """Each phrase before those inside it. `words` adds the single words that have no label."""
-    tree, table = parsed.tree, parsed.span_probabilities
+    tree, table, written = parsed.tree, parsed.span_probabilities, parsed.sentence.written
     assert tree is not None
     labels, vectors = tree.labels if tree.is_labelled else {}, parsed.phrase_vectors or {}
     spans = {*tree.spans, *labels, *((k, k + 1) for k in range(len(tree)) if words)}
     phrases = []
     for span in sorted(spans, key=lambda span: (span[0], -span[1])):
-        phrase = Phrase(span, joined(tree.tokens[slice(*span)]), vectors.get(span))
+        text = written.text_of(span) if written else joined(tree.tokens[slice(*span)])
+        phrase = Phrase(span, text, vectors.get(span))
+        if written:
+            start, end = written.characters(span)
+            phrase.char_span = written.start + start, written.start + end
         phrase.label = " ".join(labels.get(span, ())) or None
         phrase.probability = None if table is None else float(table[span])
         phrases.append(phrase)

@@ -8,6 +8,7 @@ import numpy as np
 
 from lt_plugin.errors import InputError
 from lt_plugin.trees import Tree, is_mark
+from lt_plugin.trees.written import Written
 
 
 @runtime_checkable
@@ -89,7 +90,9 @@ def _from_columns(
 
 def _are_tokens(items: Sequence[object]) -> bool:
     """Whether a list holds one sentence's tokens. In some languages a token may hold spaces."""
-    parts = [item.split() for item in items if isinstance(item, str)]
+    parts = [
+        item.split() for item in items if isinstance(item, str) and not isinstance(item, Written)
+    ]
     if not parts or len(parts) < len(items) or not all(parts):
         return False
     several = [words for words in parts if len(words) > 1]
@@ -107,7 +110,7 @@ def _are_tokens(items: Sequence[object]) -> bool:
 
 
 def _has_no_space(item: object) -> bool:
-    return isinstance(item, str) and len(item.split()) <= 1
+    return isinstance(item, str) and not isinstance(item, Written) and len(item.split()) <= 1
 
 
 def _is_many(given: object) -> bool:

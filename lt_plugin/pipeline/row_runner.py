@@ -9,7 +9,7 @@ import numpy as np
 
 from lt_plugin.errors import InputError, SettingError
 from lt_plugin.files.formats.rows import in_batches
-from lt_plugin.files.formats.tree_files import TreeRecord
+from lt_plugin.files.formats.tree_files import Origin, TreeRecord
 from lt_plugin.files.row import TAGS, Row
 from lt_plugin.pipeline.parser import NOT_FINITE, Parsed, Prediction, TrainedParser
 from lt_plugin.pipeline.running import failure, parse_rows, predict_examples, setting_aside
@@ -17,6 +17,7 @@ from lt_plugin.text.inputs import Input
 from lt_plugin.text.sentence import SINGLE, Example, Sentence
 from lt_plugin.trees import Tree
 from lt_plugin.trees.punctuation import has_tags
+from lt_plugin.trees.written import Written
 
 Check = Callable[[Sentence, str], None]
 _PAIR = 2
@@ -44,23 +45,24 @@ class RowRunner:
 
         def read(part: tuple[int, Row, str]) -> tuple[int, Sentence]:
             number, row, name = part
-            return number, self._checked(self.reader.sentence(row, name), row, name)
+            sentence = self.reader.with_text(row, name, self.reader.sentence(row, name))
+            texts[number, name] = sentence.written
+            return number, self._checked(sentence, row, name)
 
         def run(good: list[tuple[int, Sentence]]) -> list[Parsed]:
             groups = [[each for _, each in row] for _, row in groupby(good, itemgetter(0))]
             return parse_rows(self.parser, groups, _PAIR * batch_size)
 
         for batch in in_batches(iter(rows), batch_size):
+            texts: dict[tuple[int, str], Written | None] = {}
             parts = [(k, row, n) for k, row in enumerate(batch) for n in self.reader.parts(row)]
-            for (_, row, name), found in zip(parts, setting_aside(read, run, parts), strict=True):
-                record = self._record(row, name)
+            for (k, row, name), found in zip(parts, setting_aside(read, run, parts), strict=True):
+                record = self._record(row, name, texts.get((k, name)))
                 if isinstance(found, InputError):
                     yield record._replace(error=str(found)), None
                 elif found.is_finite and found.tree:
-                    yield (
-                        _with_own_tags(record._replace(tree=found.tree, details=found.details)),
-                        found,
-                    )
+                    record = record._replace(tree=found.tree, details=found.details)
+                    yield _with_own_tags(record), found
                 else:
                     yield record._replace(error=str(row.error(NOT_FINITE))), None
 
@@ -82,6 +84,9 @@ class RowRunner:
         example = self.reader.example(row)
         for sentence, name in zip(example.sentences, example.names, strict=True):
             self._checked(sentence, row, name)
+        if not self.parser.answer_fields:  # A parser's prediction quotes its phrases.
+            named = zip(example.names, example.sentences, strict=True)
+            example.sentences = tuple(self.reader.with_text(row, *each) for each in named)
         return example
 
     def _checked(self, sentence: Sentence, row: Row, name: str) -> Sentence:
@@ -93,10 +98,11 @@ class RowRunner:
             raise row.error(str(error)) from error
         return sentence
 
-    def _record(self, row: Row, name: str) -> TreeRecord:
+    def _record(self, row: Row, name: str, written: Written | None) -> TreeRecord:
         id, part = self.reader.id(row), None if name in SINGLE else name
         labelled = not (part and self.reader.is_marked_unlabelled(row))
-        return TreeRecord(row, row.line if id is None else id, None, part, labelled)
+        origin = Origin(row.file, row.line, written)
+        return TreeRecord(row, row.line if id is None else id, None, part, labelled, origin=origin)
 
 
 def _with_own_tags(record: TreeRecord) -> TreeRecord:

@@ -18,8 +18,10 @@ from lt_plugin.pipeline.row_runner import RowRunner
 from lt_plugin.pipeline.running import parse_rows, predict_examples, setting_aside, with_progress
 from lt_plugin.text.inputs import Input, TextInput
 from lt_plugin.text.sentence import SINGLE, Example, Sentence
+from lt_plugin.text.unwrapped import aligned
 from lt_plugin.trees import Tree
 from lt_plugin.trees.phrase import Phrase
+from lt_plugin.trees.written import Written
 
 if TYPE_CHECKING:
     from lt_plugin.pipeline.explain.explanation import Explanation
@@ -47,7 +49,27 @@ class TrainedModel:
     """
 
     def __init__(self, parser: TrainedParser, input: Input, batch_size: int = 128) -> None:
+        if isinstance(input, TextInput) and (segmenter := parser.segmenter):
+            input = input.with_segmenter(segmenter)
         self.parser, self.input, self.batch_size = parser, input, batch_size
+
+    def split(self, text: str) -> list[Written]:
+        """A string's sentences, as `lt-plugin parse` finds them in prose.
+
+        Each is a string with its `tokens` and its `char_span` in `text`. Any other method takes
+        them, and their phrases' `char_span` is in `text` too.
+        """
+        from lt_plugin.text.prose import SentenceSplitter
+
+        if not isinstance(self.input, TextInput):
+            raise SettingError("`split` is for prose, and this model reads none")
+        if not isinstance(text, str):
+            raise python_input.error(None, f"give one string, not a {type(text).__name__}")
+        if any("\ud800" <= character <= "\udfff" for character in set(text)):
+            raise python_input.error(
+                None, "it holds half of a surrogate pair, which is no character"
+            )
+        return SentenceSplitter(None, self.input).sentences_in(text)
 
     def encode(self, sentences: Any, *, tokenized: bool = False) -> np.ndarray:
         """An array with a row for each sentence, or for one sentence its vector."""
@@ -239,10 +261,14 @@ class TrainedModel:
             sentence = self._named(item, number, SINGLE, tokenized).sentences[0]
         elif isinstance(item, Tree):
             sentence = Sentence.from_tree(item)
+        elif isinstance(item, Written):
+            sentence = Sentence.from_words(item.tokens)._replace(written=item)
         else:
             fields = PlainText(_text_fields(item, number, tokenized))
             row = Row(python_input.place(number), None, fields)  # type: ignore[arg-type]
             sentence = self.input.plain_sentence(row, fields[TEXT])
+            if isinstance(item, str) and not sentence.written:
+                sentence = sentence._replace(written=aligned(item, sentence.words))
         self.parser.limits.check(sentence, "sentence", python_input.place(number), None)
         return sentence
 
@@ -279,7 +305,7 @@ class TrainedModel:
 
     def _is_word(self, item: Any) -> bool:
         """Whether the item is one token. A language without spaces needs the tokenizer to tell."""
-        if not isinstance(item, str) or len(item.split()) != 1:
+        if not isinstance(item, str) or isinstance(item, Written) or len(item.split()) != 1:
             return False
         return item.isascii() or len(self.sentence(item).tokens) <= 2
 

@@ -5,18 +5,21 @@ import dataclasses
 import logging
 import sys
 import unicodedata
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from lt_plugin.files.formats.columns import PAIR, Columns, label_spelling
+from lt_plugin.files.formats.columns import PAIR, Columns, is_from_parse, label_spelling
 from lt_plugin.files.formats.rows import read_rows
-from lt_plugin.files.row import TEXT, TOKENS, TREE, FileFormat, PlainText, Row, column_key
+from lt_plugin.files.row import TEXT, TOKENS, TREE, WRITTEN, FileFormat, PlainText, Row, column_key
 from lt_plugin.files.sources.corpora import Source
-from lt_plugin.text.sentence import SINGLE, Example, Sentence
+from lt_plugin.text.segments import Segmenter
+from lt_plugin.text.sentence import SINGLE, Example, Sentence, word
+from lt_plugin.text.unwrapped import aligned, segmented
 from lt_plugin.text.words import Tokenizer, WordTokenizer
 from lt_plugin.trees import Tree
 from lt_plugin.trees.brackets import unescape
+from lt_plugin.trees.written import Written
 
 _Self = TypeVar("_Self", bound="Input")
 
@@ -62,6 +65,22 @@ class Input:
         """One of the row's sentences. Raises an `InputError` if it is bad."""
         raise NotImplementedError
 
+    def written(self, row: Row, name: str, words: Sequence[str]) -> Written:
+        """The text that the words of one of the row's sentences are from, or else the words."""
+        if (known := row.fields.get(WRITTEN)) and known.tokens == words:
+            return known
+        text = self._cell(row, name)
+        return (isinstance(text, str) and aligned(text, words)) or Written.from_tokens(words)
+
+    def with_text(self, row: Row, name: str, sentence: Sentence) -> Sentence:
+        """One of the row's sentences, with how it was written."""
+        if sentence.written:
+            return sentence
+        return sentence._replace(written=self.written(row, name, sentence.words))
+
+    def _cell(self, row: Row, name: str) -> object:
+        return row.fields.get(TEXT)
+
     def example(self, row: Row) -> Example:
         """All the row's sentences. Raises an `InputError` for a bad row."""
         names = self.parts(row)
@@ -82,7 +101,14 @@ class TextInput(Input):
     no_label :
         The spellings, by `label_spelling`, that mark a row as having no label. By default they
         are those of NLI corpora, in a file that has their columns.
+
+    # Attributes
+
+    segmenter :
+        A trained parser's own, which finds the words in the tokenizer's place.
     """
+
+    segmenter: Segmenter | None = None
 
     def __init__(
         self,
@@ -102,6 +128,13 @@ class TextInput(Input):
         self.file_format = file_format or FileFormat()
         self.no_label = no_label
         self._warnings = 0
+
+    def with_segmenter(self, segmenter: Segmenter) -> "TextInput":
+        """A copy that uses it, unless another tokenizer than the usual one was asked for."""
+        reader = copy.copy(self)
+        if isinstance(self.tokenizer, WordTokenizer) and self.tokenizer.language == "en":
+            reader.segmenter = segmenter
+        return reader
 
     def rows(self, source: Source) -> Iterator[Row]:
         plain_text = self.names != PAIR
@@ -158,7 +191,15 @@ class TextInput(Input):
                 self.warn(f"{bad_parse}; its text is used")
         elif self.require_parses:
             raise row.error(f"given trees are needed, and {self.columns.missing(name + '_parse')}")
-        return self._tokenized(row, name, text)
+        return self._tokenized(row, name, text, fields[key or ""])
+
+    def raw_text(self, row: Row, name: str) -> str | None:
+        """A table's cell with the sentence, unless the row gives its tree or its tokens."""
+        cell = self.columns.get(name, row.fields)
+        has_parse = self.use_parses and self.columns.get(f"{name}_parse", row.fields)
+        if has_parse or not isinstance(cell, str) or cell in PAIR or self._given_words(row, name):
+            return None
+        return self._text(row, name, cell) and cell
 
     def plain_sentence(self, row: Row, text: str) -> Sentence:
         fields = row.fields if isinstance(row.fields, PlainText) else {}
@@ -166,10 +207,10 @@ class TextInput(Input):
             return Sentence.from_tree(fields[TREE])
         if self.require_parses:
             raise row.error("the encoder needs given trees, and plain text has none")
-        text = self._text(row, "sentence", text)
+        composed = self._text(row, "sentence", text)
         if TOKENS in fields:
             return Sentence.from_words(fields[TOKENS])
-        return self._tokenized(row, "sentence", text)
+        return self._tokenized(row, "sentence", composed, text)
 
     def is_marked_unlabelled(self, row: Row) -> bool:
         if self.no_label is None:
@@ -183,16 +224,24 @@ class TextInput(Input):
         return all(self.columns.get(f"{name}_parse", row.fields) for name in self.parts(row))
 
     def _given_words(self, row: Row, name: str) -> list[str] | None:
-        """The row's list of tokens, unless it has the sentence as text too."""
+        """The row's list of tokens, unless it has the sentence as text too, and no `offsets`."""
         tokens, cell = self.columns.tokens(name, row.fields), self.columns.get(name, row.fields)
         # In the output of `parse`, the field `sentence` says which of a pair it is.
-        if tokens is None or not (cell is None or cell is tokens or cell in PAIR):
+        is_alone = cell is None or cell is tokens or cell in PAIR
+        if tokens is None or not (is_alone or "offsets" in row.fields):
             return None
         if not tokens:
             raise row.error(f"the {name} is empty")
         return [self._text(row, f"{name}'s token {k}", each) for k, each in enumerate(tokens, 1)]
 
+    def _cell(self, row: Row, name: str) -> object:
+        if isinstance(row.fields, PlainText) or is_from_parse(row.fields):
+            return row.fields.get(TEXT)
+        return self.columns.get(name, row.fields)
+
     def _refuse_guesses(self, row: Row) -> None:
+        if is_from_parse(row.fields):
+            return
         names, columns = self.parts(row), self.columns
         for name in names:
             columns.check_rivals(name, row)
@@ -224,10 +273,16 @@ class TextInput(Input):
             raise ValueError("the tree is not text")
         return _read_binary_tree(parse, self.file_format.max_tree_depth)
 
-    def _tokenized(self, row: Row, name: str, text: str) -> Sentence:
-        if not (tokens := self.tokenizer.tokenize(text)):
+    def _tokenized(self, row: Row, name: str, text: str, cell: object) -> Sentence:
+        """`text` is the `cell` with composed accents, and without the space around it."""
+        if self.segmenter:
+            written = segmented(str(cell), self.segmenter)
+            sentence = Sentence([*map(word, written.tokens if written else ())], written=written)
+        else:
+            sentence = Sentence(self.tokenizer.tokenize(text))
+        if not sentence.tokens:
             raise row.error(f"the tokenizer finds no word in the {name}")
-        return Sentence(tokens)
+        return sentence
 
     def warn(self, message: str) -> None:
         """Warns about a row, unless many have been named already."""

@@ -1,29 +1,41 @@
-"""Splitting running text into sentences and words."""
+"""Splits the rows of a file into sentences and words."""
 
 import copy
 import logging
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, chain, groupby, islice, pairwise
+from itertools import chain, groupby, islice
+from operator import itemgetter
 
 import regex
+from more_itertools import split_after
 
 from lt_plugin.errors import InputError
-from lt_plugin.files.formats.columns import PAIR
-from lt_plugin.files.row import TAGS, TEXT, TOKENS, FileFormat, PlainText, Row
+from lt_plugin.files.row import (
+    MARKDOWN,
+    TAGS,
+    TEXT,
+    TOKENS,
+    WRITTEN,
+    FileFormat,
+    PlainText,
+    Row,
+)
 from lt_plugin.files.sources.corpora import Source
 from lt_plugin.files.sources.lines import MAX_LINE_BYTES
 from lt_plugin.text import scripts
 from lt_plugin.text.inputs import TextInput
-from lt_plugin.text.scripts import ENDS_IN_STOP
+from lt_plugin.text.paragraphs import Paragraph, paragraphs_in, sentences_of
+from lt_plugin.text.segments import RuleSegmenter
 from lt_plugin.text.sentence import spelling
-from lt_plugin.text.sentence_ends import Written, sentences
+from lt_plugin.text.unwrapped import Unwrapped, aligned, on_one_line
 from lt_plugin.text.words import WordTokenizer, keeps_own_words, prose_tokenizer
+from lt_plugin.text.wrapping import wrapped_lines
 from lt_plugin.trees.brackets import split_tokens
 from lt_plugin.trees.spacing import is_unspaced
+from lt_plugin.trees.written import Written
 
 logger = logging.getLogger(__name__)
 
@@ -32,31 +44,33 @@ TABLE_ROW = "table_row"
 GIVEN_WORDS = "words that are already split"
 TOKENIZED = "tokenised lines, a sentence each"
 WRAPPED = "hard-wrapped prose"
-UNWRAPPED = "prose in which each line ends a sentence"
+PROSE = "prose"
 
 _SAMPLE, _SAMPLED_CHARACTERS = 2000, 2000  # The lines that decide a layout, and how much of each.
-_WIDEST_WRAP = 200
-_MOST_LINES = 10_000  # Of a paragraph, which is held in memory.
+_MOST_LINES = 2000  # So many lines without a blank one are held, up to the next stop.
 _STOP = rf"[,.[{scripts.STOP}\p{{Terminal_Punctuation}}--\p{{ASCII}}]]\p{{Cf}}*"
 _ATTACHED_STOP = regex.compile(rf"(?V1)[^\s.]{_STOP}(\s|$|(?<!\p{{ASCII}}))")
 _DETACHED_STOP = regex.compile(rf"(?V1)\s{_STOP}(\s|$)")
-# What goes to the tokenizer at a time. Dashes end a piece as spaces do.
-_PIECE = re.compile(r"(\s*)(—+|--+|(?:(?!--)[^\s—])+)")
+_INNER_STOP = regex.compile(rf"(?V1)\s[{scripts.STOP}]\s+[^\w]*\w")
+_ATTACHED_CLITIC, _DETACHED_CLITIC = (
+    re.compile(r"\w\w['’]\w|\b[^\Wn]['’]\w"),
+    re.compile(r"\sn?['’]\w"),
+)
 
 
 class SentenceSplitter:
     """Turns a file of any format into rows of one sentence each.
 
-    Each row's fields are `PlainText` with the sentence's `TEXT` and `TOKENS`, and its line is the
-    one where the sentence starts. Tokenised lines and a treebank's words are kept as they are, and
-    trees are left behind. A sentence from a table also has its row's `id`, and that row as
-    `TABLE_ROW`. A row that cannot be read is passed on with its `problem`.
+    Each row's fields are `PlainText` with the sentence's `TEXT` and `TOKENS`, and how they were
+    `WRITTEN`. Its line is the one where the sentence starts. Tokenised lines and a treebank's words
+    are kept as they are, and trees are left behind. A sentence from a table also has its row's
+    `id`, and that row as `TABLE_ROW`. A row that cannot be read is passed on with its `problem`.
 
     # Parameters
 
     language :
-        One of spaCy's codes, for its rules for words and abbreviations. With `None`, they are
-        those of the reader's tokenizer. Either way, the words of any script are found.
+        One of spaCy's codes, for its rules for words and abbreviations. With `None`, the reader's
+        segmenter is used, or else the rules of its tokenizer. The words of any script are found.
     reader :
         Says how the file is read, and which columns hold text.
 
@@ -71,8 +85,14 @@ class SentenceSplitter:
         self.reader.file_format = for_prose(self.reader.file_format)
         self.layouts: Counter[str] = Counter()
         own = WordTokenizer(language, True) if language else self.reader.tokenizer
-        self._tokenizer = prose_tokenizer(own)
-        self._own_tokenizer = own if keeps_own_words(own) else None
+        learnt = None if language else self.reader.segmenter
+        self._segmenter = learnt or RuleSegmenter(prose_tokenizer(own))
+        self._own_tokenizer = own if not learnt and keeps_own_words(own) else None
+
+    def sentences_in(self, text: str) -> list[Written]:
+        """The sentences of a string of prose."""
+        found = sentences_of(paragraphs_in(text, None), self._segmenter)
+        return [self._with_own_words(sentence) for _, sentence in found]
 
     def rows(self, source: Source) -> Iterator[Row]:
         """The sentences of `source`, in order."""
@@ -94,59 +114,56 @@ class SentenceSplitter:
             yield row
             return
         if isinstance(row.fields, PlainText):
-            yield _with_words(row, row.fields[TOKENS], row.fields[TEXT])
+            yield _with_words(row, self.reader.written(row, "sentence", row.fields[TOKENS]))
             return
         for name in self.reader.parts(row):
-            cell = self.reader.columns.get(name, row.fields)
             named = row._replace(fields=PlainText({"id": self.reader.id(row), TABLE_ROW: row}))
-            is_text = isinstance(cell, str) and cell.strip() and cell not in PAIR
-            if is_text and not self._has_parse(row, name):
-                yield _with_text(named, unicodedata.normalize("NFC", cell))
-                continue
             try:
-                yield _with_words(named, self.reader.sentence(row, name).words)
+                if text := self.reader.raw_text(row, name):
+                    yield named._replace(fields=PlainText({**named.fields, TEXT: text}))
+                else:
+                    words = self.reader.sentence(row, name).words
+                    yield _with_words(named, self.reader.written(row, name, words))
             except InputError as error:
                 yield row._replace(problem=error.cause)
-
-    def _has_parse(self, row: Row, name: str) -> bool:
-        return self.reader.use_parses and bool(self.reader.columns.get(f"{name}_parse", row.fields))
 
     def _sentences(self, rows: Iterator[Row]) -> Iterator[tuple[str, Row]]:
         """The sentences of one file, each with the layout that it was found in."""
         sample = list(islice(rows, _SAMPLE))
-        texts = [row for row in sample if _needs_splitting(row)]
-        is_text = self.reader.file_format.input_format == "text"
-        tokenized = not is_text and _is_tokenized(
-            [row.fields[TEXT][:_SAMPLED_CHARACTERS] for row in texts]
-        )
-        width = _wrap_width(texts)
+        lines = [row.fields[TEXT][:_SAMPLED_CHARACTERS] for row in sample if _needs_splitting(row)]
+        is_text = self.reader.file_format.input_format == "text" or MARKDOWN in sample[0].fields
+        tokenized = not is_text and _is_tokenized(lines)
         for needs_splitting, run in groupby(chain(sample, rows), key=_needs_splitting):
             if not needs_splitting:
                 yield from ((GIVEN_WORDS, row) for row in run)
             elif tokenized:
-                yield from ((TOKENIZED, _with_words(r, split_tokens(r.fields[TEXT]))) for r in run)
+                for row in run:
+                    words = split_tokens(row.fields[TEXT])
+                    yield TOKENIZED, _with_words(row, self.reader.written(row, "sentence", words))
             else:
-                for paragraph in _paragraphs(run, width):
-                    for words in sentences(self._words(paragraph)):
-                        yield WRAPPED if width else UNWRAPPED, self._sentence(words)
+                yield from self._prose(run)
 
-    def _words(self, paragraph: Sequence[Row]) -> Iterator[Written[Row]]:
-        last = ""
-        for row in paragraph:
-            text = row.fields[TEXT].strip()
-            if last and not _wraps_without_space(last, text):
-                text = f" {text}"
-            for space, piece in map(re.Match.groups, _PIECE.finditer(text)):
-                for token in self._tokenizer.tokenize(piece):
-                    yield Written(last := spelling(token), bool(space), row)
-                    space = ""
+    def _prose(self, rows: Iterable[Row]) -> Iterator[tuple[str, Row]]:
+        for paragraph, own in groupby(
+            sentences_of(_paragraphs(rows), self._segmenter), itemgetter(0)
+        ):
+            row, done = paragraph.source, 0
+            layout = WRAPPED if "\n" in paragraph.text else PROSE
+            for _, sentence in own:
+                if TABLE_ROW not in row.fields:
+                    breaks = paragraph.text.count("\n", done, done := sentence.start)
+                    row = row._replace(line=row.line + breaks)
+                yield layout, _with_words(row, self._with_own_words(sentence))
 
-    def _sentence(self, words: Sequence[Written[Row]]) -> Row:
-        text = "".join(f" {word.text}" if word.spaced else word.text for word in words).lstrip()
-        tokens = [word.text for word in words]
-        if own := self._own_tokenizer:
-            tokens = [spelling(token) for run in text.split() for token in own.tokenize(run)]
-        return _with_words(words[0].source, tokens, text)
+    def _with_own_words(self, sentence: Written) -> Written:
+        """A model that learnt other units than words, such as characters, gets those."""
+        if not (own := self._own_tokenizer):
+            return sentence
+        runs = Unwrapped(sentence).text.split()
+        tokens = [spelling(token) for run in runs for token in own.tokenize(run)]
+        found = aligned(sentence, tokens) or Written.from_tokens(tokens)
+        found.start = sentence.start
+        return found
 
 
 def for_prose(settings: FileFormat) -> FileFormat:
@@ -155,29 +172,25 @@ def for_prose(settings: FileFormat) -> FileFormat:
     return replace(settings, max_line_bytes=1 << 30) if is_usual else settings
 
 
-def paragraph_starts(text: str) -> list[int]:
-    """Where a text's line breaks surely start a sentence, as `SentenceSplitter` takes them."""
-    lines = text.split("\n")
-    offsets = list(accumulate((len(line) + 1 for line in lines), initial=0))
-    rows = [Row("", k, {TEXT: line}) for k, line in enumerate(lines) if line.strip()]
-    paragraphs = _paragraphs(rows, _wrap_width(rows)) if rows else ()
-    return [offsets[first.line] for first, *_ in paragraphs]
-
-
 def _needs_splitting(row: Row) -> bool:
     return not row.problem and TOKENS not in row.fields
 
 
 def _is_tokenized(lines: Sequence[str]) -> bool:
-    """Whether commas and full stops stand apart, or several lines of short words have none.
+    """Whether each line is a sentence whose commas and stops stand apart, or that has none.
 
     >>> _is_tokenized(["Mr. Li left , and I stayed ."]), _is_tokenized(["Li left, and I stayed."])
     (True, False)
     """
     text = "\n".join(lines)
     attached, detached = (len(stop.findall(text)) for stop in (_ATTACHED_STOP, _DETACHED_STOP))
+    whole, split = (len(each.findall(text)) for each in (_ATTACHED_CLITIC, _DETACHED_CLITIC))
     if attached or detached:
-        return detached > attached
+        # Some languages write a space before a stop. Lines of several sentences are their prose.
+        is_prose = not split and 3 * sum(bool(_INNER_STOP.search(x)) for x in lines) > len(lines)
+        return detached > attached and not is_prose
+    if whole > split:
+        return False
     runs = text.split()
     if len(lines) == 1 and not is_unspaced(text):
         return False
@@ -186,63 +199,51 @@ def _is_tokenized(lines: Sequence[str]) -> bool:
     return not re.search(r"[^\s!?][!?]", text) and sum(map(len, runs)) < 10 * len(runs)
 
 
-def _wrap_width(rows: Sequence[Row]) -> int | None:
-    """The width at which the lines are wrapped, if many are that long and stop in mid-sentence."""
-    lines = [a.fields[TEXT].rstrip() for a, b in pairwise(rows) if _follows(a, b)]
-    width = sorted(map(len, lines))[len(lines) * 9 // 10] if lines else 0
-    broken = sum(len(line) > 0.8 * width and not ENDS_IN_STOP.search(line) for line in lines)
-    return width if width <= _WIDEST_WRAP and broken > 0.4 * len(lines) else None
+def _paragraphs(rows: Iterable[Row]) -> Iterator[Paragraph[Row]]:
+    """Joins the lines that were wrapped. A table's cell is read as a text of its own."""
+    for block in _blocks(rows):
+        if TABLE_ROW in block[0].fields:
+            yield from paragraphs_in(block[0].fields[TEXT], block[0])
+            continue
+        if MARKDOWN in block[0].fields:
+            wraps = [row.fields[MARKDOWN].wraps for row in block]
+        else:
+            wraps = wrapped_lines([row.fields[TEXT] for row in block])
+        for lines in split_after(zip(block, wraps, strict=True), lambda line: not line[1]):
+            yield _joined([row for row, _ in lines])
 
 
-def _follows(first: Row, second: Row) -> bool:
-    """Whether two lines of text have no blank line between them. A table's cells never do."""
-    return second.line == first.line + 1 and TABLE_ROW not in first.fields
-
-
-def _paragraphs(rows: Iterable[Row], width: int | None) -> Iterator[list[Row]]:
-    """Groups the lines that were wrapped at `width`. A short line, like a title, ends a group."""
-    paragraph: list[Row] = []
+def _blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    """The runs of lines that have no blank line between them. Each of a table's cells is one."""
+    block: list[Row] = []
     for row in rows:
-        if paragraph:
-            last = paragraph[-1]
-            goes_on = width and (
-                len(last.fields[TEXT]) > 0.6 * width or row.fields[TEXT].lstrip()[:1].islower()
-            )
-            if not (goes_on and _follows(last, row) and len(paragraph) < _MOST_LINES):
-                yield from _cut_at_blank_lines(paragraph)
-                paragraph = []
-        paragraph.append(row)
-    yield from _cut_at_blank_lines(paragraph)
+        if block and (TABLE_ROW in row.fields or row.line != block[-1].line + 1 or _is_full(block)):
+            yield block
+            block = []
+        block.append(row)
+    if block:
+        yield block
 
 
-def _cut_at_blank_lines(paragraph: list[Row]) -> Iterator[list[Row]]:
-    """A table's cell can hold several lines, which are read as a file of their own."""
-    row = paragraph[0]
-    if len(lines := row.fields[TEXT].split("\n")) == 1:
-        yield paragraph
-        return
-    inner = [Row("", k, {TEXT: line}) for k, line in enumerate(lines) if line.strip()]
-    for part in _paragraphs(inner, _wrap_width(inner)):
-        yield [_with_text(row, line.fields[TEXT]) for line in part]
+def _is_full(block: Sequence[Row]) -> bool:
+    if len(block) < _MOST_LINES:
+        return False
+    return len(block) == 5 * _MOST_LINES or bool(
+        scripts.ENDS_IN_STOP.search(block[-1].fields[TEXT])
+    )
 
 
-def _wraps_without_space(last_word: str, next_line: str) -> bool:
-    """Whether a line broke after a word's hyphen, or in a script that has no spaces."""
-    if last_word[-1] == "-":
-        return last_word[-2:-1].isalpha()
-    return all(_has_no_spaces(character) for character in (last_word[-1], next_line[:1] or " "))
+def _joined(lines: Sequence[Row]) -> Paragraph[Row]:
+    words, start = [], 0
+    for row in lines:
+        if markup := row.fields.get(MARKDOWN):
+            words += [(start + a, start + b) for a, b in markup.words]
+        start += len(row.fields[TEXT]) + 1
+    return Paragraph("\n".join(row.fields[TEXT] for row in lines), lines[0], words=words)
 
 
-def _has_no_spaces(character: str) -> bool:
-    is_wide_mark = unicodedata.east_asian_width(character) in "WF" and not character.isalpha()
-    return is_wide_mark or is_unspaced(character)
-
-
-def _with_text(row: Row, text: str) -> Row:
-    return row._replace(fields=PlainText({**row.fields, TEXT: text}))
-
-
-def _with_words(row: Row, words: Sequence[str], text: str | None = None) -> Row:
-    fields = PlainText({TEXT: text or " ".join(words), TOKENS: list(words)})
+def _with_words(row: Row, sentence: Written) -> Row:
+    text = on_one_line(sentence, sentence.tokens)
+    fields = PlainText({TEXT: text, TOKENS: sentence.tokens, WRITTEN: sentence})
     fields.update((key, row.fields[key]) for key in ("id", TABLE_ROW, TAGS) if key in row.fields)
     return row._replace(fields=fields)

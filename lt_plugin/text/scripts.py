@@ -12,10 +12,14 @@ STOP = r"\p{Sentence_Terminal}[\p{Tibetan}&&\p{Terminal_Punctuation}]"
 EMOJI = regex.compile(r"(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X")
 """One picture, which may take several characters, such as a flag."""
 
+INVISIBLE = regex.compile(r"[\p{Bidi_Control}\p{Line_Break=ZW}]")
+"""A direction mark or a zero-width space, which is no part of a word."""
+
+WITHOUT_STOPS = regex.compile(r"[\p{Thai}\p{Lao}]")
+"""A letter of a script that ends its sentences with a space alone."""
+
 ENDS_IN_STOP = regex.compile(rf"(?V1r)[{STOP}]\W*$")
 _STOPS = regex.compile(rf"[{STOP}]+", regex.V1)
-# Direction marks and zero-width spaces are no part of a word.
-_INVISIBLE = regex.compile(r"[\p{Bidi_Control}\p{Line_Break=ZW}]")
 _MARK = r"[\p{Terminal_Punctuation}--\p{ASCII}]"
 _CUT = regex.compile(
     rf"""(?V1x)
@@ -44,7 +48,7 @@ def cut(run: str) -> Iterator[str]:
     >>> list(cut("小猫在屋顶上。Dr.No"))[-3:]
     ['上', '。', 'Dr.No']
     """
-    for visible in _INVISIBLE.split(run):
+    for visible in INVISIBLE.split(run):
         for part in filter(None, _CUT.split(visible)):
             yield from _dictionary_words(part) if is_unspaced(part) else [part]
 

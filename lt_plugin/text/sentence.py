@@ -11,6 +11,7 @@ from lt_plugin.files.row import Row
 from lt_plugin.trees import Tree
 from lt_plugin.trees.annotation import Annotation
 from lt_plugin.trees.brackets import unescape
+from lt_plugin.trees.written import Written
 
 SINGLE = ("sentence",)
 """The names of a row's sentences, if it is not a pair."""
@@ -50,11 +51,14 @@ class Sentence(NamedTuple):
         in the order of `Tree.spans_by_gap`, which encoders take.
     annotation :
         The tree's labels and tags.
+    written :
+        Its text, with the place of each token. Training data has none.
     """
 
     tokens: Sequence[Token]
     spans: array | None = None
     annotation: Annotation | None = None
+    written: Written | None = None
 
     @classmethod
     def from_words(cls, words: Iterable[str]) -> "Sentence":

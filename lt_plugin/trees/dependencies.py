@@ -2,7 +2,8 @@
 
 A head takes its dependents in layers, from the inside out, and each layer is a phrase. So a noun
 and its modifiers are an NP, which a preposition makes a PP; a verb and its objects are a VP, which
-a subject makes an S. A phrase with a gap, or one that cuts a written token, is left out.
+a subject makes an S. A phrase with a gap is left out. One that shares a contraction with the words
+outside it keeps only its other tokens: `du voisin` is (PP du (NP voisin)).
 """
 
 from collections.abc import Iterator, Sequence
@@ -76,9 +77,10 @@ def phrase_tree(
     edges = [-1, *token_of, len(tokens)]
     labels: dict[Span, str] = {}
     projection = _Projection(words)
-    for first, last, label in projection.phrases():
-        if edges[first] != token_of[first] and edges[last + 2] != token_of[last]:
-            labels[token_of[first], token_of[last] + 1] = label
+    for head, first, last, label in projection.phrases():
+        start, end = edges[first] + 1, edges[last + 2]  # The tokens that are wholly in it.
+        if start <= token_of[head] < end:
+            labels[start, end] = label
     # The outermost phrase takes the punctuation around it.
     inner = [token_of[k] for k, word in enumerate(words) if word.tag != "PUNCT"] or [0]
     whole = labels.pop((inner[0], inner[-1] + 1), "X")
@@ -130,8 +132,8 @@ class _Projection:
             raise ValueError("the heads go round in a circle")
         self.marks = {k for k, w in enumerate(words) if w.tag == "PUNCT" and not self.children[k]}
 
-    def phrases(self) -> Iterator[tuple[int, int, str]]:
-        """Each phrase's first word, last word and label, after those inside it."""
+    def phrases(self) -> Iterator[tuple[int, int, int, str]]:
+        """Each phrase's head, first word, last word and label, after those inside it."""
         members: dict[int, set[int]] = {}
         for head in reversed(self.order):
             own = members[head] = {head}
@@ -142,7 +144,7 @@ class _Projection:
             is_phrase = relation not in _FUNCTION_WORDS
             is_bare = relation in _BARE_MODIFIERS or (not layers and self._is_particle(head))
             if is_phrase and not is_bare and _Layer.CORE not in layers:
-                yield head, head, label
+                yield head, head, head, label
             for layer in sorted(layers):
                 own.update(*(members.pop(word) for word in layers[layer]))
                 label = self._label(head, label, layer, {self.relations[k] for k in layers[layer]})
@@ -153,7 +155,7 @@ class _Projection:
                     and not has_gap
                     and (layer != _Layer.CONJUNCTION or relation == "root")
                 ):
-                    yield first, last, label
+                    yield head, first, last, label
 
     def _layers(self, head: int) -> dict[_Layer, list[int]]:
         """The head's dependents by layer. None is further in than one that is nearer the head."""

@@ -21,6 +21,10 @@ class Phrase(_Parts):
 
     span :
         The start and end of its tokens, as in a slice.
+    text :
+        As it was written or, if only the tokens were given, those with spaces between.
+    char_span :
+        The start and end of `text` in the string that was parsed or split, if there was one.
     label :
         The labels of a unary chain are joined by spaces, top down.
     vector, label, probability :
@@ -29,6 +33,7 @@ class Phrase(_Parts):
 
     label: str | None = None
     probability: float | None = None
+    char_span: Span | None = None
 
     def __repr__(self) -> str:
         fields = {"label": self.label, "probability": self.probability, **self._asdict()}
@@ -36,4 +41,5 @@ class Phrase(_Parts):
 
     def to_json(self) -> dict[str, Any]:
         start, end = self.span
-        return {"start": start, "end": end, "label": self.label, "probability": self.probability}
+        known = {"label": self.label, "probability": self.probability, "text": self.text}
+        return {"start": start, "end": end, **known}

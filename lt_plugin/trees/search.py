@@ -18,11 +18,19 @@ from lt_plugin.trees.spacing import joined
 class Node:
     """A phrase, a tag or a word. `place` is its index among the tree's nodes."""
 
-    def __init__(self, name: str, start: int, end: int, is_word: bool = False) -> None:
-        self.name, self.start, self.end, self.is_word = name, start, end, is_word
+    def __init__(
+        self, name: str, start: int, end: int, is_word: bool = False, is_tag: bool = False
+    ) -> None:
+        self.name, self.start, self.end = name, start, end
+        self.is_word, self.is_tag = is_word, is_tag
         self.place = 0
         self.parent: Node | None = None
         self.children: list[Node] = []
+
+    @property
+    def label(self) -> str:
+        """Its name or, for a word, that of the node above it."""
+        return self.parent.name if self.is_word and self.parent else self.name
 
     def has_name(self, names: Iterable[Name]) -> bool:
         return any(_is_named(name, self.name, self.is_word) for name in names)
@@ -35,7 +43,7 @@ def nodes_of(tree: Walkable) -> list[Node]:
     if len(brackets) > 1 and brackets[0] == ("", *brackets[1][1:]):  # As in ( (S ...) ).
         brackets = brackets[1:]
     nodes = [Node(*bracket) for bracket in brackets]
-    nodes += [Node(tag, k, k + 1) for k, tag in enumerate(tags) if tag]
+    nodes += [Node(tag, k, k + 1, is_tag=True) for k, tag in enumerate(tags) if tag]
     nodes += [Node(word, k, k + 1, is_word=True) for k, word in enumerate(tree.tokens)]
     nodes.sort(key=lambda node: (node.start, -node.end))
     path: list[Node] = []
@@ -55,7 +63,7 @@ def find(tree: Walkable, pattern: str) -> list[Phrase]:
     phrases = []
     for node in matches(nodes_of(tree), read_pattern(pattern)):
         phrases.append(Phrase((node.start, node.end), joined(tree.tokens[node.start : node.end])))
-        phrases[-1].label = node.parent.name if node.is_word and node.parent else node.name
+        phrases[-1].label = node.label
     return phrases
 
 

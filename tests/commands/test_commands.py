@@ -16,7 +16,8 @@ TEXT = "The (old) Fox <b>.\n\nHen\nthe owl feeds the cat\n".encode("utf-16")
 def test_parse_plain_text(archive):
     found = read_jsonl(lt_plugin("parse", archive, "-", "--batch-size", 2, stdin=TEXT).out)
     assert [(row["id"], len(row["tokens"])) for row in found] == [(1, 9), (3, 1), (4, 5)]
-    assert found[1] == {"version": 1, "id": 3, "tokens": ["Hen"], "tree": "Hen"}
+    place = {"file": "standard input", "line": 3, "text": "Hen", "offsets": [[0, 3]]}
+    assert found[1] == {"version": 1, "id": 3, **place, "tokens": ["Hen"], "tree": "Hen"}
 
 
 def test_parse_formats_hold_the_same_trees(archive, tmp_path):

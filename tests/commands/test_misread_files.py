@@ -71,7 +71,8 @@ def test_parse_lines_up_with_a_treebank(run, tmp_path):
     assert sentences(run("parse", "-", "--input-format", "trees", stdin=traced)) == ["Go on"]
     done = run("parse", "pretokenized.txt", "--input-format", "tokens")
     assert len(sentences(done)[0].split()) == 14
-    assert done.out == run("parse", "pretokenized.gold.mrg").out
+    (ours,), (of_gold,) = map(read_jsonl, (done.out, run("parse", "pretokenized.gold.mrg").out))
+    assert (ours["tokens"], ours["tree"]) == (of_gold["tokens"], of_gold["tree"])
     (tmp_path / "trees").write_text(done.out)
     gold = CASES / "pretokenized.gold.mrg"
     assert lt_plugin("score-trees", tmp_path / "trees", "--gold", gold).status == 0

@@ -77,7 +77,6 @@ def test_prose_is_prose(read, data):
         ("a b,c d\ne f,g h\n", "line 1: .*--input-format text", {"input_format": "text"}, 2),
         ("rows-above-header.csv", "line 1: .*like a row.*`header`", {"header": HEADER}, 3),
         ("stray-quotes.csv", "line 2: a quote here runs to line 4.*`quoted`", {"quoted": False}, 4),
-        ("My title\ntext\nA man.\n", "line 2: .*--input-format text", {"input_format": "text"}, 3),
         ("```csv\na,b\n```\n", "line 1: .*code fence", {"input_format": "text"}, 3),
         ("stray-quotes.csv", "line 2: a quote here", {"quoted": True}, 2),
         (

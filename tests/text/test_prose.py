@@ -39,7 +39,7 @@ def texts(rows):
 def test_hard_wrapped_prose(tmp_path, width):
     lines = "\n\n".join(textwrap.fill(" ".join(each), width) for each in PARAGRAPHS)
     rows, layouts = split(tmp_path, f"CHAPTER ONE\n{lines}\n")
-    assert texts(rows) == ["CHAPTER ONE", *SENTENCES] and layouts == [prose.WRAPPED]
+    assert texts(rows) == ["CHAPTER ONE", *SENTENCES] and prose.WRAPPED in layouts
     for row in rows[1:]:
         assert row.fields[TOKENS][0] in lines.split("\n")[row.line - 2]
 

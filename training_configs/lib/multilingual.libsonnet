@@ -33,7 +33,7 @@ function(left_out) (import 'span_parser.libsonnet')({
   skip_marks: true,
   calibrate: true,
   licence: 'CC BY-SA 4.0',
-}, epochs=4, lr=3e-3) {
+}, epochs=6, lr=3e-3) {
   local names = [name for name in treebanks + dependencies if !std.member(left_out, name)],
   train_data_path: std.map(path, names),
   validation_data_path: [file for file in self.train_data_path if !std.member(reader.tags_only, file)],

@@ -75,9 +75,7 @@ class Survey:
                 "`regression`. If these are the classes, list them in `labels`",
             )
         missing = self._missing_values() if self._own_classes else []
-        are_words = {name.casefold() for name in missing} <= {"none", "-1"}  # Often real classes.
-        report = _warn if are_words else _refuse
-        report(
+        _refuse(
             [self._first[name] for name in missing],
             f"these classes may stand for a missing value: {listed(missing)}. To leave their rows "
             'out, map each to "-" in `label_map`; to confirm them, list all classes in `labels`',
@@ -90,7 +88,10 @@ class Survey:
             _refuse(sure, "this looks like a total or a footnote; remove it")
         if len(self._scores) > _ROWS_TO_BE_SURE and self._ends_in_a_sum():
             _refuse([self._last[-1]], "this score is the total of those above it; remove it")
-        totals = [*self._totals, *notes, *([self._last[-1]] if self._ends_in_a_total() else [])]
+        if self._ends_far_above():
+            cause = "this score is far above all others. If it is a total, remove it"
+            _refuse([self._last[-1]], f"{cause}; if not, move its row up")
+        totals = [*self._totals, *notes, *([self._last[-1]] if self._ends_in_a_sum() else [])]
         _warn(totals, "this looks like a total or a footnote; if it is, remove it")
         if not self._own_classes:
             return
@@ -103,10 +104,15 @@ class Survey:
             )
 
     def _missing_values(self) -> list[str]:
-        """The classes that are spelled as missing values, but for a - or -1 with its opposite."""
+        """The classes that are spelled as missing values.
+
+        A - or -1 with its opposite is a class. So is `none` among words, but for Python's `None`.
+        """
         classes = self._classes
         missing = [n for n in classes if _MISSING.fullmatch(n.casefold())]
         missing = [name for name in missing if name != "-" or "+" not in classes]
+        if not any(map(readings, classes)):
+            missing = [name for name in missing if name not in ("none", "NONE")]
         is_scale = "-2" in classes or ("2" not in classes and {"1", "+1"} & classes.keys())
         if "-1" in classes and not is_scale:
             missing.append("-1")
@@ -134,17 +140,18 @@ class Survey:
         ]
 
     def _ends_in_a_sum(self) -> bool:
-        *above, last = self._scores
-        return last > max(above) and math.isclose(last, sum(above), rel_tol=1e-3)
-
-    def _ends_in_a_total(self) -> bool:
-        """Whether the last score is the sum of those above it, or far beyond their range."""
         if len(self._scores) < 4:
             return False
         *above, last = self._scores
+        return last > max(above) and math.isclose(last, sum(above), rel_tol=1e-3)
+
+    def _ends_far_above(self) -> bool:
+        """Whether the last score is far beyond the range of those above it."""
+        if len(self._scores) <= _ROWS_TO_BE_SURE:
+            return False
+        *above, last = self._scores
         low, high = min(above), max(above)
-        is_far = len(above) >= _ROWS_TO_BE_SURE and last > high + 10 * (high - low) > high
-        return is_far or self._ends_in_a_sum()
+        return last > high + 10 * (high - low) > high
 
 
 def listed(items: Iterable[str]) -> str:

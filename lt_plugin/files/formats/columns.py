@@ -120,6 +120,11 @@ class Columns:
         return f"`columns` names the {part} `{self.names[part]}`, but {row.listing()}"
 
 
+def is_from_parse(fields: Container[str]) -> bool:
+    """Whether `parse` wrote the row, with the `file` and `line` of its sentence."""
+    return all(key in fields for key in ("version", "file", "line"))
+
+
 def says_unlabelled(value: object) -> bool:
     return label_spelling(value) in NLI_MARKS
 

@@ -3,14 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from itertools import accumulate, pairwise
 
 from lt_plugin.errors import InputError
-from lt_plugin.files.row import HEADS, TAGS, TEXT, TOKENS, PlainText, Row
+from lt_plugin.files.row import HEADS, TAGS, TEXT, TOKENS, WRITTEN, PlainText, Row
 from lt_plugin.files.sources.lines import Line
-from lt_plugin.trees import Tree
+from lt_plugin.trees import Span, Tree
 from lt_plugin.trees.brackets import escape, unescape
 from lt_plugin.trees.dependencies import Dependent, phrase_tree
+from lt_plugin.trees.written import Written
 
 _CONLLU_WORD = re.compile(r"\d+([-.]\d+)?(\t[^\t]+){5}\t(\d+|_)(\t[^\t]+){3}\s*$")
 _CONLLU_COMMENT = re.compile(r"# *(newdoc|newpar|sent_id *=|global\.\w+ *=|meta::)")
@@ -25,14 +26,6 @@ _REFUSED = {
     "TIGER-XML or Alpino XML, whose trees can be discontinuous": r"\s*<(alpino_ds|corpus |graph )",
 }
 _CONVERT = "convert it to bracketed trees, such as with treetools or disco-dop"
-
-
-class _Syntax(NamedTuple):
-    """A sentence's dependencies, its multiword tokens, and the words that no space follows."""
-
-    words: list[Dependent]
-    joined: dict[range, str]
-    unspaced: set[int]
 
 
 def conll_format(file: str, sample: Sequence[Line]) -> str | None:
@@ -116,38 +109,45 @@ def _conllu_fields(
     forms = [unescape(cells[1]) for cells in words]
     tags = [next((tag for tag in cells[3:5] if tag not in ("_", "")), None) for cells in words]
     fields = PlainText({TEXT: " ".join(forms), TOKENS: forms, TAGS: tags})
+    fields[WRITTEN] = _written(forms, joined, unspaced)
     if all(cells[6].isdecimal() for cells in words):
         pairs = zip(tags, words, strict=True)
-        dependents = [Dependent(tag or "_", int(c[6]) - 1, c[7].lower()) for tag, c in pairs]
-        fields[HEADS] = _Syntax(dependents, joined, unspaced)
+        fields[HEADS] = [Dependent(tag or "_", int(c[6]) - 1, c[7].lower()) for tag, c in pairs]
     return fields
 
 
+def _written(words: list[str], joined: dict[range, str], unspaced: set[int]) -> Written:
+    """The sentence's text. Words that do not spell their contraction each have all of it."""
+    contractions = {places.start: (places.stop, form) for places, form in joined.items() if places}
+    text = ""
+    offsets: list[Span] = []
+    while (first := len(offsets)) < len(words):
+        stop, form = contractions.get(first, (first + 1, words[first]))
+        parts = words[first:stop]
+        if "".join(parts) == form:
+            offsets += pairwise(accumulate(map(len, parts), initial=len(text)))
+        else:
+            offsets += [(len(text), len(text) + len(form))] * len(parts)
+        text += form if stop - 1 in unspaced else f"{form} "
+    return Written(text.removesuffix(" "), words, offsets)
+
+
 def conllu_tree(row: Row, as_written: bool = False) -> Tree:
-    """The phrases of a row that has `HEADS`, over its words or over its tokens `as_written`."""
-    words, joined, _ = row.fields[HEADS]
-    written = {k: (places, form) for places, form in joined.items() for k in places}
-    tokens: list[str] = []
-    token_of = []
-    for k, word in enumerate(row.fields[TOKENS]):
-        places, form = written[k] if as_written and k in written else (range(k, k + 1), word)
-        if k == places.start:
-            tokens.append(form)
-        token_of.append(len(tokens) - 1)
+    """The phrases of a row that has `HEADS`.
+
+    With `as_written`, a contraction is one token unless its words spell it. So French `du` stays
+    whole, and English `didn't` is `did` and `n't`.
+    """
+    tokens, token_of = row.fields[TOKENS], None
+    if as_written:
+        written = row.fields[WRITTEN]
+        places = {span: k for k, span in enumerate(dict.fromkeys(written.offsets))}
+        tokens = [written[start:end] for start, end in places]
+        token_of = [places[span] for span in written.offsets]
     try:
-        return phrase_tree(tokens, words, token_of)
+        return phrase_tree(tokens, row.fields[HEADS], token_of)
     except ValueError as error:
         raise row.error(str(error)) from error
-
-
-def conllu_text(row: Row, start: int, end: int) -> str:
-    """Some words of a row that has `HEADS`, as they were written: `du maire` for `de le maire`."""
-    _, joined, unspaced = row.fields[HEADS]
-    parts = {k: row.fields[TOKENS][k] for k in range(start, end)}
-    for places, form in joined.items():
-        if places and start <= places.start and places.stop <= end:
-            parts = {k: word for k, word in parts.items() if k not in places} | {places[-1]: form}
-    return "".join(parts[k] if k in unspaced else f"{parts[k]} " for k in sorted(parts)).rstrip()
 
 
 def conll2012_trees(lines: Iterable[Line], max_bytes: int) -> Iterator[Line]:

@@ -25,6 +25,7 @@ IsHeader = Callable[[Sequence[str]], bool]
 
 _TITLE_LINES = 20
 _JSON = re.compile(r"""\s*(\{\s*(\}\s*$|("[^"]*"|'[^']*')\s*:)|"\w+": ["\[{\d])""")
+_TABLE_NAME = re.compile(r"\.[ct]sv(\.gz|\.zip)?$", re.I)
 _FINAL_STOP = re.compile(r"[.!?]\s*$")
 _NO_HEADER = (
     "no header that names the columns. Name those of a table without a header in `header`, "
@@ -69,7 +70,7 @@ def choose_layout(
     if table := (
         _with_header(file, lines, is_header, may_be_prose, 0 if settings.header else _TITLE_LINES)
         or _without_header(file, lines, settings.header, default_header, may_be_prose)
-        or _one_column(file, lines, is_header)
+        or _one_column(file, lines, is_header, may_be_prose and not _TABLE_NAME.search(file))
     ):
         return table
     if not may_be_prose:
@@ -143,17 +144,31 @@ def _without_header(
     return None
 
 
-def _one_column(file: str, lines: Sequence[Line], is_header: IsHeader) -> TableLayout | None:
-    """The table whose first line is a lone name, such as `text`."""
-    advice = "If it is a sentence, set --input-format text"
+def _one_column(
+    file: str, lines: Sequence[Line], is_header: IsHeader, may_be_prose: bool
+) -> TableLayout | None:
+    """The table whose first line is a lone name, such as `text`.
+
+    Where the file may be prose, a word that is written as a heading is one: it has a capital, or a
+    blank line below it, or other lines above it.
+    """
     for line in lines[: _TITLE_LINES + 1]:
-        if re.fullmatch(r'"?\w+"?\s*', line.text) and is_header(header_names(line.text, "\t")):
-            if line is lines[0]:
-                logger.warning("%s: line %d names the one column. %s", file, line.number, advice)
-                return TableLayout(line, "\t")
-            if not any(starts_tree(other.text) for other in lines):
-                cause = f"if this names the one column, remove the lines above it. {advice}"
-                raise InputError(file, line.number, cause)
+        names = header_names(line.text, "\t")
+        if not (re.fullmatch(r'"?\w+"?\s*', line.text) and is_header(names)):
+            continue
+        if line is lines[0]:
+            stands_apart = len(lines) < 2 or lines[1].number > line.number + 1
+            looks_like_heading = line.text[0].isupper() or stands_apart
+            if may_be_prose and looks_like_heading and names[0] in USUAL_KEYS:
+                return None
+            message = "%s: line %d names the one column. If it is text, set --input-format text"
+            logger.log(
+                logging.WARNING if may_be_prose else logging.INFO, message, file, line.number
+            )
+            return TableLayout(line, "\t")
+        if not may_be_prose and not any(starts_tree(other.text) for other in lines):
+            cause = "if this names the one column, remove the lines above it"
+            raise InputError(file, line.number, f"{cause}. If not, set --input-format text")
     return None
 
 

@@ -8,6 +8,7 @@ from itertools import chain, dropwhile
 
 from lt_plugin.errors import InputError
 from lt_plugin.files.formats.layout import IsHeader, TableLayout, choose_layout, names_its_fields
+from lt_plugin.files.formats.markdown import markdown_rows
 from lt_plugin.files.formats.object_rows import json_lines, json_stream, parquet_rows
 from lt_plugin.files.formats.table_rows import table_rows
 from lt_plugin.files.formats.treebank_rows import Tally, treebank_rows
@@ -18,6 +19,7 @@ from lt_plugin.trees.brackets import split_tokens
 
 logger = logging.getLogger(__name__)
 
+_MARKDOWN_NAME = re.compile(r"\.(md|markdown)(\.gz|\.zip)?$", re.I)
 _JSON_STREAM = re.compile(r'\s*(\[\s*(\{\s*("|\}|$)|\]\s*$|$)|\{\s*$)')
 
 
@@ -77,6 +79,9 @@ def _file_rows(
         # A pipe that starts with JSON or a header is judged by the lines that have arrived.
         size = min(arrived, SAMPLE) if names_its_fields(first, is_header) else SAMPLE
         sample, lines = look_ahead(whole_lines(pieces, settings.max_line_bytes), size)
+        if plain_text and _is_markdown(file, sample, is_header, settings):
+            yield from markdown_rows(file, lines)
+            return
         layout = choose_layout(file, sample, is_header, settings, plain_text, default_header)
         if isinstance(layout, TableLayout):
             body = dropwhile(lambda line: line.number < layout.header.number, lines)
@@ -87,6 +92,18 @@ def _file_rows(
             yield from (_plain(file, line, layout) for line in lines if not line.is_blank)
         else:
             yield from treebank_rows(file, lines, settings, layout, tally, function_tags)
+
+
+def _is_markdown(
+    file: str, sample: Sequence[Line], is_header: IsHeader, settings: FileFormat
+) -> bool:
+    """Whether the file is read for its prose. One that is mostly a table of data is not."""
+    if settings.input_format or settings.header:
+        return settings.input_format == "markdown"
+    if not _MARKDOWN_NAME.search(file):
+        return False
+    rows = [line for line in sample if "|" in line.text]
+    return not (2 * len(rows) > len(sample) and names_its_fields(rows[0], is_header))
 
 
 def noting_none(rows: Iterator[Row], source: Source) -> Iterator[Row]:

@@ -13,12 +13,23 @@ from lt_plugin.files.formats.conll import conllu_tree
 from lt_plugin.files.formats.rows import read_rows
 from lt_plugin.files.formats.treebank_rows import FAILED_PARSE, treebank_rows
 from lt_plugin.files.output.escaping import json_line
-from lt_plugin.files.row import HEADS, TEXT, TOKENS, TREE, FileFormat, PlainText, Row, column_key
+from lt_plugin.files.row import (
+    HEADS,
+    TEXT,
+    TOKENS,
+    TREE,
+    WRITTEN,
+    FileFormat,
+    PlainText,
+    Row,
+    column_key,
+)
 from lt_plugin.files.sources.corpora import Source
 from lt_plugin.files.sources.lines import Line
 from lt_plugin.trees import Span, Tree, to_ptb
 from lt_plugin.trees.annotation import USUAL_PHRASES
 from lt_plugin.trees.brackets import is_ptb, read_lists
+from lt_plugin.trees.written import Written
 
 logger = logging.getLogger(__name__)
 
@@ -39,12 +50,20 @@ _LOOKAHEAD = 100
 _OUR_TREES = ("tree", "sentencetree", "premisetree")
 
 
+class Origin(NamedTuple):
+    """Where a parsed sentence is from and, if it could be read, how it was written."""
+
+    file: str
+    line: int
+    text: Written | None
+
+
 class TreeRecord(NamedTuple):
     """A sentence's tree, or why it has none, and the row that it came from.
 
     `part` says which sentence of a pair it is. `labelled` is false if the pair is marked as
     having no label, which leaves it out of F1. `details` are more fields for the JSON, such as a
-    grammar's `log_prob` and `spans`.
+    grammar's `log_prob` and `spans`. A tree that a model has just made has an `origin`.
     """
 
     row: Row
@@ -54,11 +73,16 @@ class TreeRecord(NamedTuple):
     labelled: bool = True
     error: str | None = None
     details: dict[str, Any] | None = None
+    origin: Origin | None = None
 
     def to_json(self) -> str:
         fields: dict[str, Any] = {"version": FORMAT_VERSION, "id": self.id}
         if self.part:
             fields["sentence"] = self.part
+        if self.origin:
+            file, line, text = self.origin
+            fields |= {"file": file, "line": line}
+            fields |= {"text": text, "offsets": text.offsets} if text else {}
         if self.tree:
             fields |= tree_fields(self.tree)
         if not self.labelled:
@@ -72,6 +96,20 @@ def tree_fields(tree: Tree) -> dict[str, Any]:
     """A tree as the fields of a line of JSON."""
     labelled = {"labelled_tree": to_ptb(tree)} if tree.is_labelled else {}
     return {"tokens": list(tree.tokens), "tree": str(tree), **labelled}
+
+
+def origin_of(record: TreeRecord) -> Origin:
+    """Where the sentence of a record with a tree is from. A row that `parse` wrote says so."""
+    row, fields = record.row, record.row.fields
+    if record.origin:
+        return record.origin
+    if not ("version" in fields and fields.get("file")):
+        return Origin(row.file, row.line, fields.get(WRITTEN))
+    tokens, text = record.tree.tokens if record.tree else (), None
+    with suppress(KeyError, TypeError, ValueError):  # Someone may have edited the row.
+        offsets = [(int(start), int(end)) for start, end in fields["offsets"]]
+        text = Written(fields["text"], tokens, offsets) if len(offsets) == len(tokens) else None
+    return Origin(fields["file"], fields.get("line", record.id), text)
 
 
 def categories(details: dict[str, Any] | None) -> dict[Span, str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lt_plugin.files.row import PlainText, Row
 from lt_plugin.text.inputs import Input
 from lt_plugin.text.sentence import Sentence, Token, spelling
-from lt_plugin.text.sentence_ends import Written, sentences
+from lt_plugin.text.sentence_ends import Placed, sentences
 from lt_plugin.text.words import Tokenizer, prose_tokenizer
 from lt_plugin.trees.brackets import unescape
 
@@ -44,7 +44,7 @@ def sentence_starts(words: Sequence[str], tokenizer: Tokenizer) -> list[int]:
     """
     tokenize = prose_tokenizer(tokenizer).tokenize
     tokens = (
-        Written(spelling(token), k == 0, place)
+        Placed(spelling(token), k == 0, place)
         for place, word in enumerate(words)
         for k, token in enumerate(tokenize(word))
     )

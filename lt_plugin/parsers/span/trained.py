@@ -1,7 +1,6 @@
 """Turns tokens into trees, with a trained span parser and its word features."""
 
 import copy
-import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,14 +16,13 @@ from lt_plugin.parsers.shared.guides import guide_table, padded_tables
 from lt_plugin.parsers.shared.marks import Unmarked
 from lt_plugin.parsers.span.corrections import Corrections
 from lt_plugin.parsers.span.encoder.features import PretrainedFeatures
-from lt_plugin.parsers.span.encoder.pieces import MOST_PIECES
+from lt_plugin.parsers.span.segmenter.learnt import LearntSegmenter, SegmenterHead
 from lt_plugin.parsers.span.spelling_features import SpellingFeatures
+from lt_plugin.parsers.span.unread_words import UnreadWords
 from lt_plugin.pipeline.limits import Limits
 from lt_plugin.pipeline.parser import Parsed, TrainedParser, phrases_of
 from lt_plugin.text.sentence import Sentence
 from lt_plugin.trees import Span, Tree, find_pieces
-
-logger = logging.getLogger(__name__)
 
 MAX_LENGTH = 512
 
@@ -64,6 +62,8 @@ class TrainedSpanParser(torch.nn.Module, TrainedParser):
         That of its weights, for the card of its export and of any parser that is adapted from it.
     span_corrections, tag_corrections :
         What `adapt` learnt in the parser's own scheme. They may add names to `labels` and `tags`.
+    segmenter_head :
+        What finds the words and sentences of raw text, with the same encoder.
     """
 
     def __init__(
@@ -79,17 +79,25 @@ class TrainedSpanParser(torch.nn.Module, TrainedParser):
         licence: str | None = None,
         span_corrections: Corrections | None = None,
         tag_corrections: Corrections | None = None,
+        segmenter_head: SegmenterHead | None = None,
     ) -> None:
         super().__init__()
         self.features, self.network, self.labels, self.tags = features, network, labels, tags
         self.skip_marks, self.threshold, self.max_length = skip_marks, threshold, max_length
         self.calibration, self.licence = calibration, licence
         self.span_corrections, self.tag_corrections = span_corrections, tag_corrections
-        self._words = self._unread = self._unread_reported = 0
+        self.segmenter_head = segmenter_head
+        self._unread = UnreadWords()
 
     @property
     def limits(self) -> Limits:
         return Limits(self.max_length, cost_exponent=2, batch_cost=_CELLS_IN_A_BATCH)
+
+    @property
+    def segmenter(self) -> LearntSegmenter | None:
+        if self.segmenter_head and isinstance(self.features, PretrainedFeatures):
+            return LearntSegmenter(self.features, self.segmenter_head)
+        return None
 
     def parse_batch(self, sentences: Sequence[Sentence], nodes: bool = False) -> list[Parsed]:
         words = self.encode(sentences, self.features([each.words for each in sentences]))
@@ -97,23 +105,13 @@ class TrainedSpanParser(torch.nn.Module, TrainedParser):
         for parsed in parses:
             tokens = parsed.sentence.words
             places = Unmarked(tokens).places or range(len(tokens))
-            unread = len(self.features.unread(tokens).intersection(places))
-            parsed.share_read = 1 - unread / len(places)
-            self._words += len(places)
-            self._unread += unread
+            unread = self.features.unread(tokens).intersection(places)
+            parsed.share_read = 1 - len(unread) / len(places)
+            self._unread.add((tokens[k] for k in unread), len(places))
         return parses
 
     def report(self) -> None:
-        """Says how many words the encoder could not read, and again whenever that has doubled."""
-        if self._unread and self._unread >= 2 * self._unread_reported:
-            self._unread_reported = self._unread
-            logger.warning(
-                "The encoder does not know %d of the %d words so far: they have a character that "
-                "it never saw, or over %d pieces. `parse --least-certain-first` shows where",
-                self._unread,
-                self._words,
-                MOST_PIECES,
-            )
+        self._unread.report()
 
     def shallow_copy(self) -> "TrainedSpanParser":
         """A parser with the same parts, any of which can be replaced without changing this one."""

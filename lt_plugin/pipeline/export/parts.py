@@ -38,6 +38,8 @@ PARTS = {
     "corrections": "lt_plugin.parsers.span.corrections:Corrections",
     "pretrained_features": "lt_plugin.parsers.span.encoder.features:PretrainedFeatures",
     "spelling_features": "lt_plugin.parsers.span.spelling_features:SpellingFeatures",
+    "segmenter_head": "lt_plugin.parsers.span.segmenter.learnt:SegmenterHead",
+    "segmenter_network": "lt_plugin.nn.segmenter:SegmenterNetwork",
     "rnng_parser": "lt_plugin.parsers.rnng.trained:RnngParser",
     "rnng": "lt_plugin.nn.rnng.grammar:Rnng",
     "text_input": "lt_plugin.text.inputs:TextInput",

@@ -85,8 +85,12 @@ class ParserComponent:
         if multiprocessing.parent_process():  # PyTorch's threads do not survive a fork.
             torch.set_num_threads(1)
         for batch in chunked(docs, batch_size):
-            sentences = [sentence for doc in batch for sentence in self._sentences(doc)]
-            parts = list(map(self._parts, sentences))
+            sentences, parts = [], []
+            for doc in batch:
+                spellings = self._segment(doc)
+                for sentence in doc.sents if len(doc) else ():
+                    sentences.append(sentence)
+                    parts.append(self._parts(sentence, spellings))
             rows = [(part,) for each in parts for part in each]
             parser, size = self.trained.parser, self.trained.batch_size
             nodes = self.vectors and parser.vector_dim > 0
@@ -125,14 +129,15 @@ class ParserComponent:
         vars(self).update(state)
         add_attributes()
 
-    def _sentences(self, doc: Doc) -> list[Span]:
+    def _segment(self, doc: Doc) -> dict[int, str]:
         reader = self.trained.input
-        splits_words = isinstance(reader, TextInput) and not keeps_own_words(reader.tokenizer)
-        segment(doc, self._tokenizer if splits_words else None)
-        return list(doc.sents) if len(doc) else []
+        if not isinstance(reader, TextInput):
+            return segment(doc, None, None)
+        tokenizer = None if keeps_own_words(reader.tokenizer) else self._tokenizer
+        return segment(doc, tokenizer, reader.segmenter)
 
-    def _parts(self, sentence: Span) -> list[Sentence]:
-        words = list(map(visible_text, words_of(sentence)))
+    def _parts(self, sentence: Span, spellings: dict[int, str]) -> list[Sentence]:
+        words = [spellings.get(token.idx) or visible_text(token) for token in words_of(sentence)]
         limit = self.trained.parser.limits.max_length
         count = math.ceil(len(words) / limit) or min(1, len(words))
         if count > 1:

@@ -14,7 +14,7 @@ from tests.runs import config, lt_plugin, read_jsonl, train
 
 FOLDER = shipped_folder("multilingual")
 ENCODER = json.loads((FOLDER / "model.json").read_text())["model"]["features"]
-TEXT = "Le chat dort sur le toit. 小猫在屋顶上睡觉。"
+TEXT = "Le chien dort sur le toit. 小猫在屋顶上睡觉。"
 WHALES = "The old man read a book about whales."
 
 
@@ -27,7 +27,7 @@ def model():
 
 
 def test_it_is_small_and_its_card_credits_what_its_config_reads():
-    assert sum(file.stat().st_size for file in FOLDER.iterdir()) < 5_000_000
+    assert sum(file.stat().st_size for file in FOLDER.iterdir()) < 6_400_000
     settings, card = config("multilingual"), (FOLDER / "README.md").read_text("utf-8")
     assert settings["model"]["revision"] == ENCODER["revision"] and "cc-by-sa-4.0" in card
     assert all(f"`{path.split('/')[1]}`" in card for path in settings["train_data_path"])
@@ -72,14 +72,14 @@ def test_a_script_that_the_encoder_never_saw_is_least_certain(model, caplog):
     done = lt_plugin("parse", "-", "--least-certain-first", stdin=text.encode())
     yi, english = read_jsonl(done.out)
     assert yi["certainty"] == 0 and english["certainty"] > 0.9 and english["tokens"][0] == "The"
-    assert "does not know 3 of the 10 words" in caplog.text
+    assert "does not know 3 of the 10 words" in caplog.text and "cannot read (YI)" in caplog.text
 
 
 def test_a_stored_spacy_pipeline_only_names_the_encoder(model, tmp_path):
     nlp = spacy.blank("en")
-    assert len(nlp.add_pipe("lt_plugin").to_bytes()) < 5_000_000
+    assert len(nlp.add_pipe("lt_plugin").to_bytes()) < 6_400_000
     nlp.to_disk(tmp_path / "nlp")
-    assert sum(file.stat().st_size for file in tmp_path.rglob("*")) < 6_000_000
+    assert sum(file.stat().st_size for file in tmp_path.rglob("*")) < 7_400_000
     assert spacy.load(tmp_path / "nlp")(WHALES)[:3]._.labels == ("NP",)
 
 

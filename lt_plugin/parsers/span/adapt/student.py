@@ -70,6 +70,7 @@ class Student:
             teacher.max_length,
             copy.deepcopy(teacher.calibration),
             teacher.licence,
+            segmenter_head=teacher.segmenter_head,
         ).eval()
         self._inherit()
         self._start = self.weights()

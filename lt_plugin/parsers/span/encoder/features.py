@@ -1,6 +1,7 @@
 """Words' vectors and their attention to each other, from a pretrained transformer."""
 
 import hashlib
+import math
 import os
 import zlib
 from collections.abc import Iterable, Sequence
@@ -136,6 +137,21 @@ class PretrainedFeatures(torch.nn.Module):
                 counts[row, :words] += shares.sum(1, keepdim=True)
         counts = counts.clamp(min=1)
         return Features(vectors / counts, attention / counts[..., None])
+
+    @torch.no_grad()
+    def of_pieces(
+        self, texts: Sequence[str], layer: int
+    ) -> list[tuple[Tensor, list[tuple[int, int]]]]:
+        """For each short text, one layer's vectors (pieces, dim), and where each piece is in it."""
+        splitter, encoder, _ = self._loaded
+        ids, offsets = zip(*map(splitter.of_text, texts), strict=True)
+        encoded = encoder.encode(ids, [layer], self._anchor.device)
+        return [(states, own) for (states, _), own in zip(encoded, offsets, strict=True)]
+
+    def rarity(self, word: str) -> float:
+        """About minus the word's log-probability, as a vocabulary lists its pieces by frequency."""
+        encoded = self._loaded.splitter.tokenizer.encode(word, add_special_tokens=False)
+        return sum(math.log(10 * (1 + id)) for id in encoded.ids)
 
     def unread(self, words: Sequence[str]) -> set[int]:
         """The places of the words that the encoder does not know, or reads only the start of."""

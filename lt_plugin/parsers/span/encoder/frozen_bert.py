@@ -90,7 +90,7 @@ class FrozenBert:
         filled = [*windows, filler[: self.config["max_position_embeddings"] - self._first]]
         sizes = list(map(len, filled))
         states, kept = self._embed(filled, self._ready[device][0]), {}
-        for number, layer in enumerate(self._ready[device][1], 1):
+        for number, layer in enumerate(self._ready[device][1][: max(layers)], 1):
             states, attention = layer(states, sizes)
             if number in layers:
                 kept[number] = states, attention

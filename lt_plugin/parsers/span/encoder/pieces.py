@@ -93,6 +93,13 @@ class Splitter:
             windows.append(Window(ids, shares))
         return windows
 
+    def of_text(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
+        """A short text's pieces, as many as fit one window, and each one's start and end in it."""
+        encoded = self.tokenizer.encode(text, add_special_tokens=False)
+        ids = [*self._before, *encoded.ids[: self._size], *self._after]
+        before, after = ([(0, 0)] * len(specials) for specials in (self._before, self._after))
+        return ids, [*before, *encoded.offsets[: self._size], *after]
+
     def unread(self, words: Sequence[str]) -> set[int]:
         """The places of the words that have an unknown piece, or too many pieces."""
         pieces, too_long = self._pieces(words)
