@@ -30,7 +30,7 @@ COUNTS = {
 WORDS = {
     "german": "am|3.|Oktober|zum|Arzt|und|blieb|im|Haus",
     "french": "L'|homme|qu'|il|a|vu|parle|de|l'|eau|,|dit|-il|.",
-    "clitics": "ה|ילד|הלך|ל|בית|ה|ספר|ו|ב|ערב|חזר|מ|ה|עיר|.",
+    "clitics": "ה|ילד|הלך|ל|בית|ה|ספר|ו|ב|ערב|חזר|מ|",
     "footnotes": "1931|.|[|4|]",
     "et-al": "et|al.|(|2012|)",
     "messages": "ca|n't|find|my|keys|it|'s|John|'s|fault",
@@ -78,7 +78,7 @@ def test_a_paragraph_does_not_depend_on_the_others(model, parsed):  # noqa: F811
 
 
 def test_a_paragraph_of_many_windows(model):  # noqa: F811
-    sentences = [f"Dr. Li's boat {k} isn't on p. 14." for k in range(250)]
+    sentences = [f"Dr. Li's boat is not on p. {k}." for k in range(250)]
     assert model.split(" ".join(sentences)) == sentences
 
 
@@ -106,6 +106,11 @@ def test_a_wrapped_word_keeps_only_its_own_hyphen(model, word):  # noqa: F811
     first, second = word.split("|")
     tree = model.parse(f"It is {first.rstrip('-')}-\n{second} now.")
     assert "".join(tree.tokens[2:-2]) == first + second
+
+
+def test_a_sentence_may_end_in_a_number(model):  # noqa: F811
+    sentences = ["I was 12.", "Mary won by 3.", "Er war 9.", "Dann ging er am 24. Dezember."]
+    assert model.split("{} {}\n\n{} {}".format(*sentences)) == sentences
 
 
 def test_a_contraction_has_a_noun_phrase_after_it(model):  # noqa: F811

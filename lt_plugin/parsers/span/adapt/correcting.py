@@ -14,7 +14,7 @@ from lt_plugin.parsers.span.trained import TrainedSpanParser, every_span
 
 # Between two typical examples, a correction fades by e to this power.
 _FADING_OF_SPANS, _FADING_OF_WORDS = 6.5, 12.0
-_FEW_MISTAKES, _USUAL_TREES = 50, 50
+_FEW_MISTAKES, _FEW_IN_A_TREE, _USUAL_TREES = 50, 1.5, 50
 _SPANS_FOR_A_WORD = 4
 
 
@@ -44,13 +44,14 @@ def _fitted(
 ) -> Corrections | None:
     """Fits corrections whose reach suits these vectors, as each network spreads its own otherwise.
 
-    The more mistakes there are, the less far each reaches, so that other text still changes little.
-    Beyond fifty trees the reach shrinks no further, so more evidence changes more.
+    The more mistakes there are, in all or in each tree, the less far each reaches, so that other
+    text still changes little. Beyond fifty trees the reach shrinks no further, so more evidence
+    changes more.
     """
     mean_distance = 1 - torch.cat(list(vectors)).mean(0).square().sum().item()
     mistakes = sum(int((each.abs().amax(1) > 0.5).sum()) for each in errors)
     in_usual_trees = mistakes * min(1, _USUAL_TREES / len(errors))
-    fading *= max(1, in_usual_trees / _FEW_MISTAKES) ** 0.5
+    fading *= max(1, in_usual_trees / _FEW_MISTAKES, mistakes / len(errors) / _FEW_IN_A_TREE) ** 0.5
     sharpness = earlier.sharpness if earlier else fading / max(0.05, mean_distance)
     corrections = Corrections.fitted(vectors, errors, sharpness, earlier)
     return corrections if corrections.count else None

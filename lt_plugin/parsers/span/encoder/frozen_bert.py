@@ -160,10 +160,12 @@ class _Layer:
         for window in project(states).split(sizes):
             # shape: (heads, pieces, a head's size), each
             query, key, value = window.view(len(window), 3, self._heads, -1).permute(1, 2, 0, 3)
-            attentions.append((query @ key.mT).mul_(query.size(2) ** -0.5).softmax(-1))
+            scores = query @ key.mT.contiguous()  # The copy takes less time than it saves.
+            attentions.append(scores.mul_(query.size(2) ** -0.5).softmax(-1))
             contexts.append((attentions[-1] @ value).transpose(0, 1).flatten(1))
         states = self._normed(mix(torch.cat(contexts)).add_(states), 0)
-        return self._normed(narrow(F.gelu(widen(states))).add_(states), 1), attentions
+        wide = torch.ops.aten.gelu_(widen(states))
+        return self._normed(narrow(wide).add_(states), 1), attentions
 
     def to_integers(self, typical: Tensor) -> Tensor:
         """Makes each linear layer an `IntegerLinear`, and gives the output for that input."""
