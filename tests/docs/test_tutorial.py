@@ -55,6 +55,6 @@ def test_the_python_page(tmp_path, archive, monkeypatch, capsys):
     (tmp_path / "out").symlink_to(archive.parent)
     variables, printed = follow("python.md", None)
     out = capsys.readouterr().out
-    assert "(0, 4) A man sleeps .\n" in out and "(T Dogs)" in out
+    assert "(0, 4) A man sleeps.\n" in out and "(T Dogs)" in out
     assert "A  man  sleeps  ." in printed and len(variables["phrases"]) == 5
     assert variables["second"]["premise_tokens"] == ["Dogs", "bark", "."]

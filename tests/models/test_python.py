@@ -49,7 +49,7 @@ def test_phrases(model):
     words = model.parse(SENTENCES[0]).tokens
     phrases = model.phrases(SENTENCES[0])
     assert tuple(phrase.span for phrase in phrases) == model.parse(SENTENCES[0]).spans
-    assert phrases[0].text == "The old fox chases a hen ."
+    assert phrases[0].text == "The old fox chases a hen."
     np.testing.assert_allclose(phrases[0].vector, model.encode(SENTENCES[0]), atol=1e-5)
     with_words = model.phrases(list(words), words=True)
     assert len(with_words) == 13

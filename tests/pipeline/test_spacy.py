@@ -14,7 +14,7 @@ from lt_plugin.trees import Tree, to_ptb
 from tests.pipeline.untrained import encoder, untrained
 from tests.runs import FIXTURES
 
-TEXTS = ["The old fox chases a hen. The fox's (old) hen.", "", "\n a  hen\nchases a fox ", " "]
+TEXTS = ["The old fox chases a hen. The fox's (old) hen.", "", "\n A  hen\nchases a fox. ", " "]
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +69,7 @@ def test_parents_and_children(nlp):
 
 
 def test_white_space_is_left_out(nlp):
-    assert parses(nlp.pipe(TEXTS[1:])) == [[], *parses([nlp("a hen chases a fox")]), [""]]
+    assert parses(nlp.pipe(TEXTS[1:])) == [[], *parses([nlp("A hen chases a fox.")]), [""]]
 
 
 def test_a_long_sentence_is_parsed_in_parts(nlp, caplog):

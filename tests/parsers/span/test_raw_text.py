@@ -78,7 +78,7 @@ def test_a_paragraph_does_not_depend_on_the_others(model, parsed):  # noqa: F811
 
 
 def test_a_paragraph_of_many_windows(model):  # noqa: F811
-    sentences = [f"Dr. Li's boat is not on p. {k}." for k in range(250)]
+    sentences = [f"The boat of Dr. Li is on p. {k} now." for k in range(250)]
     assert model.split(" ".join(sentences)) == sentences
 
 

@@ -1,5 +1,6 @@
 """Corrects a span parser's mistakes on a user's trees, and leaves its network as it is."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -14,7 +15,8 @@ from lt_plugin.parsers.span.trained import TrainedSpanParser, every_span
 
 # Between two typical examples, a correction fades by e to this power.
 _FADING_OF_SPANS, _FADING_OF_WORDS = 6.5, 12.0
-_FEW_MISTAKES, _FEW_IN_A_TREE, _USUAL_TREES = 50, 1.5, 50
+_FEW_MISTAKES, _USUAL_TREES = 50, 50
+_FEW_WRONG_BRACKETS = 1.5  # In a tree. With more, it follows another convention than the parser.
 _SPANS_FOR_A_WORD = 4
 
 
@@ -27,7 +29,9 @@ def corrected(
     chains = {chain for lesson in lessons for chain in given_chains(teacher, lesson).values()}
     parser.labels = [*teacher.labels, *sorted(chains - set(teacher.labels))]
     vectors, errors = zip(*(_of_spans(parser, each) for each in lessons), strict=True)
-    parser.span_corrections = _fitted(vectors, errors, _FADING_OF_SPANS, teacher.span_corrections)
+    parser.span_corrections = _fitted(
+        vectors, errors, _FADING_OF_SPANS, teacher.span_corrections, _FEW_WRONG_BRACKETS
+    )
     if tagged := [lesson for lesson in lessons if with_tags and is_tagged(lesson.tree)]:
         tags = {str(tag) for lesson in tagged for tag in lesson.tree.tags}
         parser.tags = [*teacher.tags, *sorted(tags - set(teacher.tags))]
@@ -41,17 +45,19 @@ def _fitted(
     errors: Sequence[Tensor],
     fading: float,
     earlier: Corrections | None,
+    few_in_a_tree: float = math.inf,
 ) -> Corrections | None:
     """Fits corrections whose reach suits these vectors, as each network spreads its own otherwise.
 
-    The more mistakes there are, in all or in each tree, the less far each reaches, so that other
-    text still changes little. Beyond fifty trees the reach shrinks no further, so more evidence
-    changes more.
+    The more mistakes there are, the less far each reaches, so that other text still changes little.
+    Beyond fifty trees the reach shrinks no further, so more evidence changes more. It also shrinks
+    if each tree has more than a `few_in_a_tree` in the first probability, which is a bracket's.
     """
     mean_distance = 1 - torch.cat(list(vectors)).mean(0).square().sum().item()
     mistakes = sum(int((each.abs().amax(1) > 0.5).sum()) for each in errors)
     in_usual_trees = mistakes * min(1, _USUAL_TREES / len(errors))
-    fading *= max(1, in_usual_trees / _FEW_MISTAKES, mistakes / len(errors) / _FEW_IN_A_TREE) ** 0.5
+    in_a_tree = sum(int((each[:, 0].abs() > 0.5).sum()) for each in errors) / len(errors)
+    fading *= max(1, in_usual_trees / _FEW_MISTAKES, in_a_tree / few_in_a_tree) ** 0.5
     sharpness = earlier.sharpness if earlier else fading / max(0.05, mean_distance)
     corrections = Corrections.fitted(vectors, errors, sharpness, earlier)
     return corrections if corrections.count else None
