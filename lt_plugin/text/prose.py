@@ -52,10 +52,8 @@ _STOP = rf"[,.[{scripts.STOP}\p{{Terminal_Punctuation}}--\p{{ASCII}}]]\p{{Cf}}*"
 _ATTACHED_STOP = regex.compile(rf"(?V1)[^\s.]{_STOP}(\s|$|(?<!\p{{ASCII}}))")
 _DETACHED_STOP = regex.compile(rf"(?V1)\s{_STOP}(\s|$)")
 _INNER_STOP = regex.compile(rf"(?V1)\s[{scripts.STOP}]\s+[^\w]*\w")
-_ATTACHED_CLITIC, _DETACHED_CLITIC = (
-    re.compile(r"\w\w['’]\w|\b[^\Wn]['’]\w"),
-    re.compile(r"\sn?['’]\w"),
-)
+_ATTACHED_CLITIC = re.compile(r"\w\w['’]\w|\b[^\Wn]['’]\w")  # As in can't and I'm, but not n't.
+_DETACHED_CLITIC = re.compile(r"\sn?['’]\w")
 
 
 class SentenceSplitter:
@@ -144,9 +142,8 @@ class SentenceSplitter:
                 yield from self._prose(run)
 
     def _prose(self, rows: Iterable[Row]) -> Iterator[tuple[str, Row]]:
-        for paragraph, own in groupby(
-            sentences_of(_paragraphs(rows), self._segmenter), itemgetter(0)
-        ):
+        found = sentences_of(_paragraphs(rows), self._segmenter)
+        for paragraph, own in groupby(found, itemgetter(0)):
             row, done = paragraph.source, 0
             layout = WRAPPED if "\n" in paragraph.text else PROSE
             for _, sentence in own:
@@ -228,9 +225,8 @@ def _blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
 def _is_full(block: Sequence[Row]) -> bool:
     if len(block) < _MOST_LINES:
         return False
-    return len(block) == 5 * _MOST_LINES or bool(
-        scripts.ENDS_IN_STOP.search(block[-1].fields[TEXT])
-    )
+    ends_in_stop = scripts.ENDS_IN_STOP.search(block[-1].fields[TEXT])
+    return bool(ends_in_stop) or len(block) == 5 * _MOST_LINES
 
 
 def _joined(lines: Sequence[Row]) -> Paragraph[Row]:
