@@ -54,8 +54,7 @@ def phrases(model: TrainedModel, name: str) -> list[float]:
     gold, true = zip(*_held_out(name), strict=True)
     rules = RuleSegmenter(WordTokenizer(any_script=True))
     by_rules, learnt = (
-        [segmented(str(text), segmenter) for text in gold]
-        for segmenter in (rules, model.parser.segmenter)
+        segmented(list(map(str, gold)), segmenter) for segmenter in (rules, model.parser.segmenter)
     )
     wanted = list(map(_phrases, gold, true))
     scores = []

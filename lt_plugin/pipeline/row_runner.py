@@ -53,7 +53,7 @@ class RowRunner:
             groups = [[each for _, each in row] for _, row in groupby(good, itemgetter(0))]
             return parse_rows(self.parser, groups, _PAIR * batch_size)
 
-        for batch in in_batches(iter(rows), batch_size):
+        for batch in map(self.reader.prepared, in_batches(iter(rows), batch_size)):
             texts: dict[tuple[int, str], Written | None] = {}
             parts = [(k, row, n) for k, row in enumerate(batch) for n in self.reader.parts(row)]
             for (k, row, name), found in zip(parts, setting_aside(read, run, parts), strict=True):

@@ -72,6 +72,10 @@ class Input:
         text = self._cell(row, name)
         return (isinstance(text, str) and aligned(text, words)) or Written.from_tokens(words)
 
+    def prepared(self, rows: list[Row]) -> list[Row]:
+        """The same rows, after any work that is quicker for many at once."""
+        return rows
+
     def with_text(self, row: Row, name: str, sentence: Sentence) -> Sentence:
         """One of the row's sentences, with how it was written."""
         if sentence.written:
@@ -139,6 +143,22 @@ class TextInput(Input):
     def rows(self, source: Source) -> Iterator[Row]:
         plain_text = self.names != PAIR
         return self.checked(read_rows(source, self._is_header, self.file_format, plain_text))
+
+    def prepared(self, rows: list[Row]) -> list[Row]:
+        """A segmenter finds the words of all the lines of plain text together."""
+        if not self.segmenter:
+            return rows
+        lines = {
+            k: row.fields[TEXT]
+            for k, row in enumerate(rows)
+            if isinstance(row.fields, PlainText) and not row.problem and TOKENS not in row.fields
+        }
+        rows = list(rows)
+        for k, found in zip(lines, segmented([*lines.values()], self.segmenter), strict=True):
+            if found:
+                fields = PlainText({**rows[k].fields, TOKENS: found.tokens, WRITTEN: found})
+                rows[k] = rows[k]._replace(fields=fields)
+        return rows
 
     def checked(self, rows: Iterable[Row]) -> Iterator[Row]:
         """The same rows. Columns that could be taken in two ways are refused."""
@@ -276,7 +296,7 @@ class TextInput(Input):
     def _tokenized(self, row: Row, name: str, text: str, cell: object) -> Sentence:
         """`text` is the `cell` with composed accents, and without the space around it."""
         if self.segmenter:
-            written = segmented(str(cell), self.segmenter)
+            (written,) = segmented([str(cell)], self.segmenter)
             sentence = Sentence([*map(word, written.tokens if written else ())], written=written)
         else:
             sentence = Sentence(self.tokenizer.tokenize(text))

@@ -90,11 +90,11 @@ class Unwrapped:
         self._ends += [end] * len(part)
 
 
-def segmented(text: str, segmenter: Segmenter) -> Written | None:
-    """The whole text as one sentence, with the segmenter's words, unless it has none."""
-    line = Unwrapped(text, segmenter.is_compound)
-    ((words, _),) = segmenter.segment([line.text])
-    return line.sentence(words) if words else None
+def segmented(texts: Sequence[str], segmenter: Segmenter) -> list[Written | None]:
+    """Each whole text as one sentence, with the segmenter's words, unless it has none."""
+    lines = [Unwrapped(text, segmenter.is_compound) for text in texts]
+    found = zip(lines, segmenter.segment([line.text for line in lines]), strict=True)
+    return [line.sentence(words) if words else None for line, (words, _) in found]
 
 
 def aligned(text: str, tokens: Sequence[str]) -> Written | None:
