@@ -35,8 +35,8 @@ from lt_plugin.trees.written import Written
 LAST_SENTENCES, PARSED_SENTENCES = 150, 100
 
 
-def segments(model: TrainedModel, name: str, part: str = "last") -> list[float]:
-    paragraphs = ParagraphsReader(part, LAST_SENTENCES).paragraphs(locate(name))
+def segments(model: TrainedModel, name: str) -> list[float]:
+    paragraphs = ParagraphsReader("last", LAST_SENTENCES).paragraphs(locate(name))
     scores = []
     for split in (SentenceSplitter("en").sentences_in, model.split):
         counts = [agreement(_segments(split(text)), true).values() for text, true in paragraphs]

@@ -41,7 +41,8 @@ def segment(doc: Doc, tokenizer: Tokenizer | None, learnt: Segmenter | None) -> 
     has_sentences = len(doc) > 1 and doc.has_annotation("SENT_START")
     given = {token.idx for token in doc if token.is_sent_start}
     old_tokens = {(token.idx, len(token)) for token in doc}
-    is_raw = tokenizer is not None and _is_by_rules(doc, tokenizer)
+    may_change = bool(learnt) or not doc.text.isascii()  # The rules leave ASCII tokens as they are.
+    is_raw = may_change and tokenizer is not None and _is_by_rules(doc, tokenizer)
     words: dict[Span, str] = {}
     if learnt and is_raw and _is_untouched(doc):
         words, learnt_starts = _learnt(doc.text, learnt)
