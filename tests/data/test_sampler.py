@@ -36,6 +36,14 @@ def test_batches_depend_on_the_seed_and_the_pass_alone():
     assert [[100 - k for k in batch] for batch in backwards] == passes[0]
 
 
+def test_the_number_of_batches_follows_the_instances():
+    counting, growing = new(), INSTANCES[:50]
+    for instances in (INSTANCES, INSTANCES[:1] * len(INSTANCES), growing):
+        assert counting.get_num_batches(instances) == len(new().get_batch_indices(instances))
+    growing += INSTANCES[50:]
+    assert counting.get_num_batches(growing) == len(new().get_batch_indices(INSTANCES))
+
+
 def test_short_first_reorders_the_epochs_of_its_curriculum():
     def longest(batches):
         return [max(LENGTHS[k] for k in batch) for batch in batches]

@@ -57,6 +57,7 @@ class CostBucketSampler(BatchSampler):
         self._seed = torch.initial_seed() if seed is None else seed
         self._group_by = group_by
         self._passes = 0
+        self._counted: tuple[Sequence[Instance], int, int] = (), 0, 0  # Instances, rows, batches.
 
     def get_batch_indices(self, instances: Sequence[Instance]) -> Iterable[list[int]]:
         self._passes += 1
@@ -64,7 +65,11 @@ class CostBucketSampler(BatchSampler):
 
     def get_num_batches(self, instances: Sequence[Instance]) -> int:
         """The same in every pass, because the cuts depend on the lengths alone."""
-        return len(self._batches(instances, self._passes))
+        counted, rows, batches = self._counted  # The trainer asks often, and cutting is slow.
+        if instances is not counted or len(instances) != rows:
+            batches = len(self._batches(instances, self._passes))
+            self._counted = instances, len(instances), batches
+        return batches
 
     def get_batch_size(self) -> int:
         return self._batch_size
