@@ -39,7 +39,7 @@ class LatentTreeClassifier(LatentTreeModel):
                 f"{'pairs' if len(texts) > 1 else 'single sentences'}; see the reader's `columns`"
             )
         task = self.task()
-        logits, parse = task(self.prepare(task, texts, label, metadata), self.dropout)
+        logits, parse = task(self.prepare(task, texts, label, metadata), self.dropout_rate)
         return self.outputs(task, logits, parse, label, metadata)
 
     def _sentence_names(self) -> tuple[str, ...]:

@@ -50,15 +50,15 @@ class LatentTreeModel(Model):
     classifier_dim :
         The classifier's ReLU units.
     dropout :
-        On the embeddings and on the classifier's input.
+        On the embeddings and on the classifier's input. A word has one mask throughout a batch.
     parser :
         The archive or folder of a trained parser. An encoder that needs given trees gets them from
         it, and not from the data. If it needs them to predict, the model keeps a copy.
     trees :
         `own`, or the trees to force on the encoder. See `TaskModel`.
     encode_once :
-        Encodes a sentence that a batch has several times only once, under one dropout mask. Turn
-        it off for an encoder whose result depends on the rest of its batch.
+        Encodes a sentence that a batch has several times only once. Turn it off for an encoder
+        whose result depends on the rest of its batch.
     """
 
     baseline: Tensor
@@ -131,6 +131,11 @@ class LatentTreeModel(Model):
     def _answers(self) -> dict[str, Any]:
         """The arguments of `TaskModel` that say what its outputs mean."""
         return {"labels": self.labels}
+
+    @property
+    def dropout_rate(self) -> float:
+        """The rate in the mode that the model is in."""
+        return self.dropout.p if self.dropout.training else 0.0
 
     @property
     def limits(self) -> Limits:

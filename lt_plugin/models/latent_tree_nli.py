@@ -30,5 +30,5 @@ class LatentTreeNli(LatentTreeModel):
         """`logits` and `probs` (batch, labels); `loss` with labels; `trees` in evaluation."""
         task: TaskModel = self.task()
         batch = self.prepare(task, [premise, hypothesis], label, metadata)
-        logits, parse = task(batch, self.dropout)  # Embeds, encodes, combines and classifies.
+        logits, parse = task(batch, self.dropout_rate)  # Embeds, encodes, combines, classifies.
         return self.outputs(task, logits, parse, label, metadata)

@@ -20,7 +20,7 @@ PAIRS = [("a b c d", "a b"), ("a b c d", "c"), ("a b", "b c a"), ("a b c d", "a 
 DISTINCT = 4
 
 
-def new_model(encoder, instances):
+def new_model(encoder, instances, dropout=0.0):
     vocab = Vocabulary.from_instances(instances)
     for instance in instances:
         instance.index_fields(vocab)
@@ -29,6 +29,7 @@ def new_model(encoder, instances):
         "type": "latent_tree_nli",
         "text_field_embedder": {"token_embedders": {"tokens": {"embedding_dim": 3}}},
         "encoder": {"type": encoder, **dict.fromkeys(sizes, 3)},
+        "dropout": dropout,
     }
     torch.manual_seed(0)
     return Model.from_params(Params(settings), vocab=vocab).double()
@@ -90,6 +91,16 @@ def test_repeats_are_shared_unless_each_needs_its_own_result(encoder, mode, expe
     with rows_encoded() as counts, torch.set_grad_enabled(mode != "evaluation"):
         model(**WholeBatchCollator()(instances))
     assert counts == [expected]
+
+
+def test_dropout_gives_a_word_of_both_sentences_one_mask_and_stops_in_evaluation():
+    instances = read([("a b c d e f", "f e d c b a")])
+    model, seen = new_model("lstm", instances, dropout=0.5), []
+    model.encoder.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    for training in (True, False):
+        model.train(training)(**WholeBatchCollator()(instances))
+    (premise, hypothesis), evaluated = seen
+    assert premise.equal(hypothesis.flip(0)) and not premise.all() and evaluated.all()
 
 
 def test_the_same_words_with_other_trees_stay_apart():

@@ -1,16 +1,18 @@
 """The paper's model of a task: it embeds, encodes, combines and classifies."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from lt_plugin.errors import NoTreesError
 from lt_plugin.nn import Parse, TreeEncoder
 from lt_plugin.pipeline.limits import Limits
 from lt_plugin.pipeline.parser import Parsed, Prediction, TrainedParser
 from lt_plugin.pipeline.task.batch import Batch, find_repeats, sentences_of
+from lt_plugin.pipeline.task.dropout import dropout_by_word
 from lt_plugin.pipeline.task.embedders import Embedder, Encoder
 from lt_plugin.pipeline.task.given_trees import GivenTrees, check_trees
 from lt_plugin.pipeline.task.parsed_batch import Choices, ParsedBatch
@@ -86,14 +88,12 @@ class TaskModel(torch.nn.Module, TrainedParser):
             )
         self.classifier = classifier
 
-    def forward(
-        self, batch: Batch, dropout: Callable[[Tensor], Tensor] = lambda vectors: vectors
-    ) -> tuple[Tensor, Parse]:
+    def forward(self, batch: Batch, dropout: float = 0.0) -> tuple[Tensor, Parse]:
         """Each row's logits, and the parse of every first sentence and then of every second."""
         words, mask = self.embed(batch.text)
-        parse = self.encode(dropout(words), mask, batch)
+        parse = self.encode(dropout_by_word(words, dropout), mask, batch)
         features = combine(*parse.vectors.chunk(len(self.sentence_names)))
-        return self.classifier(dropout(features)), parse
+        return self.classifier(F.dropout(features, dropout)), parse
 
     def embed(self, text: Any) -> tuple[Tensor, Tensor]:
         """The words' vectors (sentences, longest, dim), and their mask."""
