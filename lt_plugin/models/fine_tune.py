@@ -129,6 +129,7 @@ def _settings(parent: Archive, target: str) -> dict[str, Any]:
 
     model = Params(of("model")).duplicate()
     remove_keys_from_params(model)  # Those that name files, or set the first weights.
+    model.params.pop("balance_labels", None)  # It suited the parent's data.
     settings = {
         "version": FORMAT_VERSION,
         "model": model.as_dict(quiet=True) | {"type": _MODELS[target]},

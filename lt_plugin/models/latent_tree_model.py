@@ -12,6 +12,7 @@ from allennlp.models import Model
 from allennlp.modules import Seq2VecEncoder, TextFieldEmbedder
 from allennlp.nn import InitializerApplicator, util
 from torch import Tensor
+from torch.nn import functional as F
 
 from lt_plugin.errors import InputError
 from lt_plugin.files.formats.columns import PAIR
@@ -59,6 +60,8 @@ class LatentTreeModel(Model):
     encode_once :
         Encodes a sentence that a batch has several times only once. Turn it off for an encoder
         whose result depends on the rest of its batch.
+    balance_labels :
+        In training, each label of a batch weighs the same in the loss, however many rows it has.
     """
 
     baseline: Tensor
@@ -75,6 +78,7 @@ class LatentTreeModel(Model):
         parser: Optional[str] = None,
         trees: str = "own",
         encode_once: bool = True,
+        balance_labels: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
@@ -88,6 +92,7 @@ class LatentTreeModel(Model):
         self.labels = self.objective.labels
         self.text_field_embedder = text_field_embedder
         self.encoder, self.trees, self.encode_once = encoder, trees, encode_once
+        self.balance_labels = balance_labels
         check_trees(trees, encoder)
         if parser is not None and traits(encoder).gold == "never" and trees != "given":
             logger.warning("The encoder takes no given trees, so `parser` is not used")
@@ -250,6 +255,8 @@ class LatentTreeModel(Model):
         losses = self.objective.losses(logits, label, self.training)
         labelled = self.objective.has_label(label)
         weights = labelled / labelled.sum().clamp(min=1)
+        if self.balance_labels and self.training and not label.is_floating_point():
+            weights = F.normalize(weights / (label[:, None] == label).sum(1), p=1, dim=0)
         if parse.log_prob is not None and traits(self.encoder).reward:
             reward = -losses.detach()
             log_prob = parse.log_prob.view(-1, len(label)).sum(0)
