@@ -5,6 +5,6 @@
     // A batch of one-word sentences uses no scorer.
     ddp_accelerator: { type: 'torch', find_unused_parameters: true },
   },
-  // Each process takes a batch, so a step still has 64 pairs.
-  data_loader+: { batch_sampler+: { batch_size: 32 } },
+  // Each process takes a batch, so a step still has 128 pairs.
+  data_loader+: { batch_sampler+: { batch_size: 64 } },
 }
