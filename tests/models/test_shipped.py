@@ -52,6 +52,8 @@ def test_a_shipped_model_exports_and_is_fine_tuned(name, tmp_path):
     settings = {"archive": name, "train_data_path": file, "validation_data_path": file}
     train("fine_tune", tmp_path / "run", None, settings | {"trainer.optimizer.lr": 1e-7})
     assert metrics(tmp_path / "run")["best_validation_accuracy"] == 1
+    assert "balance_labels" in (shipped_folder(name) / "config.json").read_text()
+    assert "balance_labels" not in Path("run/inherited.json").read_text()
     np.testing.assert_allclose(load("run/model.tar.gz").encode("A man sleeps."), vector, atol=1e-3)
 
 

@@ -3,15 +3,17 @@
   // What the paper leaves open, chosen on SNLI dev. The rate rises over the first 2% of the steps,
   // and then falls linearly to a hundredth.
   nli:: {
-    model+: { dropout: 0.15 },
+    model+: { dropout: 0.15, balance_labels: true },
     trainer+: {
-      num_epochs: 6,
+      num_epochs: 5,
       patience: null,
       optimizer: {
         type: 'fused_adamw',
         lr: 3e-3,
-        weight_decay: 0.05,
-        parameter_groups: [[['^text_field_embedder'], { lr: 1e-3, weight_decay: 0 }]],
+        betas: [0.9, 0.99],
+        weight_decay: 0.1,
+        // Adam moves a rare word far at each sight of it. The larger `eps` holds such words back.
+        parameter_groups: [[['^text_field_embedder'], { betas: [0.9, 0.999], eps: 3e-5, weight_decay: 0 }]],
       },
       learning_rate_scheduler: { type: 'slanted_triangular', cut_frac: 0.02, ratio: 100 },
     },
