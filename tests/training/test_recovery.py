@@ -136,9 +136,6 @@ def test_sampling_parsers_recover(name, tmp_path, toy_data):
 
 def test_a_run_that_stopped_early_stays_stopped(tmp_path, toy_data):
     overrides = {"trainer.num_epochs": 9, "trainer.patience": 1, "trainer.optimizer.lr": 0}
-    overrides["trainer.optimizer.parameter_groups"] = (
-        None  # The embeddings have a rate of their own.
-    )
     for recover in (False, True):
         train("lstm_snli", tmp_path, toy_data, overrides, recover=recover)
         assert len(list(tmp_path.glob("metrics_epoch_*.json"))) == 2
